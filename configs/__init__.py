@@ -1,0 +1,1 @@
+"""The config schema, and the errors and settings that every other layer shares."""

@@ -1,0 +1,17 @@
+"""${NAME} in a config value. It is expanded at the point of use, so a loaded config holds no secret of this kind."""
+
+import os
+import re
+
+from scorewatch.configs.errors import ConfigError
+
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+
+
+def expand(text: str, where: str) -> str:
+    def read(match: re.Match[str]) -> str:
+        if match[1] not in os.environ:
+            raise ConfigError(f"{where} uses ${{{match[1]}}}, which is not set. Export {match[1]} and try again.")
+        return os.environ[match[1]]
+
+    return _VARIABLE.sub(read, text)

@@ -1,0 +1,71 @@
+"""Read scorewatch.toml, and explain what is wrong with it."""
+
+import tomllib
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+from typing import get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from scorewatch.configs.errors import ConfigError, suggest
+from scorewatch.configs.schema import Config
+
+
+def load_config(path: str | PathLike[str]) -> Config:
+    try:
+        document = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise ConfigError(
+            f"{path}: cannot open the config ({error.strerror}). "
+            "Name it with --config, or try `scorewatch demo` for an example."
+        ) from None
+    except UnicodeError:
+        raise ConfigError(f"{path}: the config is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{path}: not valid TOML: {error}. Mend that line; text needs quotes.") from None
+    try:
+        return Config.model_validate(document).located_at(Path(path))
+    except ValidationError as error:
+        raise ConfigError("\n".join(f"{path}: {line}" for line in explain(error, Config))) from None
+
+
+def explain(error: ValidationError, root: type[BaseModel]) -> list[str]:
+    problems = error.errors()
+    # A misspelt key also shows as a missing one, which would only distract.
+    misspelt_in = {problem["loc"][:-1] for problem in problems if problem["type"] == "extra_forbidden"}
+    return [
+        _describe(problem, root)
+        for problem in problems
+        if not (problem["type"] == "missing" and problem["loc"][:-1] in misspelt_in)
+    ]
+
+
+def _describe(problem: ErrorDetails, root: type[BaseModel]) -> str:
+    keys = [key for key in problem["loc"] if isinstance(key, str) and not key.startswith(("<", "["))]
+    section = f"[{'.'.join(keys[:-1])}]" if keys[:-1] else "the top level"
+    if problem["type"] == "extra_forbidden":
+        return f'unknown key "{keys[-1]}" in {section}. {suggest(keys[-1], _known_keys(root, keys[:-1]), "keys here")}'
+    if problem["type"] == "missing":
+        return f'{section} needs the key "{keys[-1]}". Add it.'
+    reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    if problem["type"] in ("model_type", "dict_type"):
+        reason = "it should be a table of keys"
+    showable = isinstance(problem["input"], str | int | float) and "notify" not in keys
+    value = f" = {problem['input']!r}" if showable else ""
+    return f"{'.'.join(keys)}{value}: {reason}." if keys else f"{reason}."
+
+
+def _known_keys(model: type[BaseModel], keys: list[str]) -> list[str]:
+    for key in keys:
+        if key in model.model_fields:
+            model = next(_models_in(model.model_fields[key].annotation), model)
+    return list(model.model_fields)
+
+
+def _models_in(annotation: object) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _models_in(argument)
