@@ -1,0 +1,1 @@
+"""All I/O: sources through DuckDB, history in Parquet."""

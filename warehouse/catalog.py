@@ -1,0 +1,105 @@
+"""What each part of a monitor's sources holds. It is kept between runs, so only new parts are read."""
+
+import datetime as dt
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Self
+
+import polars as pl
+from polars import col
+
+from scorewatch.warehouse.history import History
+from scorewatch.warehouse.sources.columns import IdKind
+from scorewatch.warehouse.tables import conform, schema
+from scorewatch.warehouse.transaction import Transaction
+
+# Databases and spreadsheets write 0001, 1899, 1900 or 1970 for a time that they do not have.
+EARLIEST_DAY = dt.date(1971, 1, 1)
+LATEST_DAY = dt.date(2149, 1, 1)  # the id index keeps a day in 16 bits
+
+PART_KEY = ["side", "part"]
+_PART = (pl.String, " ".join(PART_KEY))
+SCHEMAS = {
+    "parts": schema(
+        _PART,
+        (pl.String, "version"),
+        (pl.UInt64, "reading signature"),
+        (pl.Int64, "rows"),
+        (pl.Date, "first_day"),
+        (pl.List(pl.String), "id_kinds shards"),
+    ),
+    "contents": schema(_PART, (pl.String, "model"), (pl.Date, "day"), (pl.Int64, "rows")),
+    "labels": schema(_PART, (pl.String, "label"), (pl.Int64, "rows")),
+    "units": schema(_PART, (pl.Date, "outcome_day"), (pl.Int64, "rows"), (pl.UInt32, "tag")),
+    "links": schema(_PART, (pl.Date, "outcome_day day")),
+}
+
+
+@dataclass(frozen=True)
+class Catalog:
+    parts: pl.DataFrame
+    """Each part of each `side`. Its `signature` covers its name and version; `reading` the settings used to read it."""
+    contents: pl.DataFrame
+    """The rows of each model and day in each prediction part."""
+    labels: pl.DataFrame
+    """The rows of each spelling of a label."""
+    units: pl.DataFrame
+    """The rows of each outcome date in each outcome part, and their tag in the id index."""
+    links: pl.DataFrame
+    """The prediction days that a part's outcomes of one date may belong to."""
+    shards: dict[str, Path] = field(default_factory=dict)
+    """Where each file of the id index is now."""
+
+    @classmethod
+    def load(cls, history: History, monitor: str) -> Self:
+        frames = {name: history.read_state(monitor, name, columns) for name, columns in SCHEMAS.items()}
+        return cls(**frames, shards={file.stem: file for file in history.state_folder(monitor).glob("*.ids")})
+
+    def save(self, history: History, change: Transaction, monitor: str, stored: Self) -> None:
+        if self.parts.equals(stored.parts):
+            return
+        for name, frame in self.frames().items():
+            history.write_state(change, monitor, name, frame)
+        used = set(self.parts["shards"].explode())
+        for shard in used - set(stored.shards):
+            change.adopt(history.state_folder(monitor) / f"{shard}.ids", self.shards[shard])
+        for shard in set(stored.shards) - used:
+            change.remove(stored.shards[shard])
+
+    def frames(self) -> dict[str, pl.DataFrame]:
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.name in SCHEMAS}
+
+    def only(self, parts: pl.DataFrame) -> Self:
+        kept = {
+            name: frame.join(parts, on=PART_KEY, how="semi", maintain_order="left")
+            for name, frame in self.frames().items()
+        }
+        return replace(self, **kept, shards=self.shards)
+
+    def plus(self, **rows: pl.DataFrame) -> Self:
+        frames = self.frames()
+        frames |= {name: pl.concat([frames[name], conform(new, SCHEMAS[name])]) for name, new in rows.items()}
+        return replace(self, **frames, shards=self.shards)
+
+    @property
+    def id_kinds(self) -> list[IdKind]:
+        return shared_kinds(self.parts["id_kinds"].unique().to_list())
+
+    def days_fed_by(self, parts: pl.DataFrame) -> pl.Series:
+        fed = self.only(parts)
+        return pl.concat([fed.contents["day"], fed.links["day"]]).unique()
+
+    def losses_since(self, earlier: Self) -> pl.Series:
+        """The days fed by a part that has since vanished or been cut short, as a purge would leave it."""
+        both = earlier.parts.join(self.parts, on=PART_KEY, how="left", suffix="_now")
+        shrank = col("rows_now").fill_null(0) < col("rows")
+        starts_later = col("first_day_now").fill_null(LATEST_DAY) > col("first_day")
+        # Dated outcomes that shrink while the oldest stay were corrected, not purged.
+        dated_outcomes = (col("side") == "outcomes") & col("first_day").is_not_null()
+        lost = starts_later.fill_null(False) | (shrank & ~dated_outcomes)
+        return earlier.days_fed_by(both.filter(col("version").ne_missing(col("version_now")), lost))
+
+
+def shared_kinds(kinds_of_parts: list[list[IdKind]]) -> list[IdKind]:
+    """How each id column is compared: as it is stored if all parts agree, or else as a number."""
+    return [kinds[0] if len(set(kinds)) == 1 else "number" for kinds in zip(*kinds_of_parts, strict=False)]

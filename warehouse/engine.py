@@ -1,0 +1,118 @@
+"""DuckDB, set up so that neither the host nor the network matters."""
+
+import datetime as dt
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, Self
+from uuid import uuid4
+
+import duckdb
+import polars as pl
+
+from scorewatch.configs.errors import DataError, HistoryError
+
+MEMORY_LIMIT = "600MB"  # beyond it DuckDB spills to the scratch folder
+_REFUSAL = "scorewatch says: "
+
+
+def connect(**settings: str | bool | int) -> duckdb.DuckDBPyConnection:
+    offline = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
+    connection = duckdb.connect(config={**offline, **settings})
+    connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
+    return connection
+
+
+class Engine:
+    """One in-memory database that any thread may query. `scratch` takes its temporary files."""
+
+    def __init__(self, scratch: Path) -> None:
+        self.scratch = scratch
+        self._frames: dict[str, object] = {}
+        scratch.mkdir(parents=True, exist_ok=True)
+        self.connection = connect(
+            memory_limit=MEMORY_LIMIT,
+            temp_directory=str(scratch / "spill"),
+            preserve_insertion_order=False,
+            enable_external_file_cache=False,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.connection.close()
+
+    def temporary_file(self) -> Path:
+        return self.scratch / f"{uuid4().hex}.tmp"
+
+    def register(self, frame: object) -> str:
+        """Make a frame in memory a table, and return its name."""
+        table = f"frame_{uuid4().hex}"
+        self._frames = {**self._frames, table: frame}
+        return table
+
+    def cursor(self, sql: str = "") -> duckdb.DuckDBPyConnection:
+        cursor = self.connection.cursor()
+        cursor.execute("SET enable_progress_bar = false")
+        for table, frame in self._frames.items():
+            if table in sql:
+                cursor.register(table, frame)
+        return cursor
+
+    def rows(self, sql: str) -> list[tuple[Any, ...]]:
+        with self.cursor(sql) as cursor:
+            return cursor.execute(sql).fetchall()
+
+    def types(self, sql: str) -> dict[str, str]:
+        return {name: kind for name, kind, *_ in self.rows(f"DESCRIBE {sql}")}
+
+    def frame(self, sql: str) -> pl.DataFrame:
+        with self.cursor(sql) as cursor:
+            return pl.DataFrame(cursor.sql(sql))
+
+    def chunks(self, sql: str) -> Iterator[pl.DataFrame]:
+        with self.cursor(sql) as cursor:
+            yield from pl.scan_arrow_c_stream(cursor.sql(sql)).collect_batches()
+
+
+# A query that fails while Polars is reading its result surfaces as one of Polars' errors.
+QUERY_ERRORS = (duckdb.Error, pl.exceptions.ComputeError)
+
+
+def refuse(*message: str) -> str:
+    """SQL that stops the query with a message for the user, joined from SQL text expressions."""
+    return f"error(concat({', '.join([literal(_REFUSAL), *message])}))"
+
+
+def explain_failure(error: Exception, where: str) -> DataError | HistoryError:
+    text = str(error)
+    if _REFUSAL in text:
+        return DataError(text.split(_REFUSAL, 1)[1].split("\n\n")[0])
+    cause = re.sub(r"^.*?Error: ", "", text.split("\n\n")[0], count=1)
+    if "No space left" in text or "File too large" in text:
+        return HistoryError(f"Cannot write a temporary file: {cause}. Free some space and run again.")
+    return DataError(f"{where}: cannot be read: {cause}. Mend or remove the file, and run again.")
+
+
+def name(identifier: str) -> str:
+    return '"' + identifier.replace('"', '""') + '"'
+
+
+def aliased(expressions: dict[str, str]) -> str:
+    return ", ".join(f"{sql} AS {column}" for column, sql in expressions.items())
+
+
+def literal(value: str | Path | dt.date) -> str:
+    if isinstance(value, dt.date):
+        return f"DATE '{value.isoformat()}'"
+    return "'" + str(value).replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+
+
+def literals(values: Iterable[str | Path | dt.date]) -> str:
+    return ", ".join(map(literal, values))
+
+
+def file_list(paths: Iterable[Path | str]) -> str:
+    """A SQL list of exactly these files. DuckDB would otherwise read [, * and ? in a name as a pattern."""
+    return "[" + literals(re.sub(r"([\[*?])", r"[\1]", str(path)) for path in paths) + "]"

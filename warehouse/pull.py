@@ -1,0 +1,137 @@
+"""Pull a batch of days through DuckDB, as narrow rows: an integer key, the score and any segments."""
+
+import datetime as dt
+from typing import NamedTuple
+
+import polars as pl
+from polars import col
+
+from scorewatch.configs.errors import DataError, TransientError
+from scorewatch.metrics.samples import State
+from scorewatch.warehouse.catalog import Catalog
+from scorewatch.warehouse.engine import literal, literals
+from scorewatch.warehouse.feed import Feed
+from scorewatch.warehouse.id_index import has_repeats
+from scorewatch.warehouse.matching import Matcher
+
+
+class Batch(NamedTuple):
+    """Every listed model on every listed day, and where its rows are."""
+
+    models: list[str]
+    days: list[dt.date]
+    rows: int
+    prediction_parts: list[str]
+    outcome_parts: list[str]
+
+    def cells(self, cell: pl.Series) -> pl.DataFrame:
+        """The model and day that each cell number stands for."""
+        offset = (cell // len(self.models)).cast(pl.Int32)
+        day = (pl.Series([self.days[0]]).to_physical() + offset).cast(pl.Date)
+        return pl.DataFrame({"model": pl.Series(self.models).gather(cell % len(self.models)), "date": day})
+
+
+class Puller:
+    """Most tables repeat neither outcomes nor predictions, so a batch is first pulled as if none did.
+
+    A count and a hash per row show when that was wrong. The batch is then pulled again, as are all later ones.
+    """
+
+    def __init__(self, feed: Feed, catalog: Catalog, as_of: dt.date) -> None:
+        self._feed, self._catalog, self._id_kinds = feed, catalog, catalog.id_kinds
+        self._matcher = Matcher(feed, feed.classes(catalog.labels), as_of)
+        self._outcomes_repeat = self._predictions_repeat = False
+
+    def pull(self, batch: Batch) -> pl.DataFrame:
+        """Rows of `key`, `score` and segments, as `samples.group` takes them."""
+        with self._feed.explaining():
+            while True:
+                grouped, deduplicated = self._outcomes_repeat and bool(batch.outcome_parts), self._predictions_repeat
+                rows = self._fetch(self._query(batch, grouped, deduplicated), batch.rows)
+                if len(rows) > batch.rows and batch.outcome_parts and not grouped:
+                    self._outcomes_repeat = True
+                elif len(rows) != batch.rows:
+                    raise TransientError(f"{self._feed.predictions.source.where} changed while it was read. Run again.")
+                elif "row_hash" in rows.columns and has_repeats(rows["row_hash"]):
+                    self._predictions_repeat = True
+                else:
+                    break
+            if "disputed" in rows.columns and rows["disputed"].any():
+                self._refuse_ambiguous_ids(batch)
+        return rows.select("key", "score", *self._feed.segments)
+
+    def refuse_improbable_scores(self, batch: Batch) -> None:
+        predictions = self._predictions(batch)
+        [(part, score, rows)] = self._feed.engine.rows(
+            f"""SELECT part, arg_max(score, abs(score)), count(*) FROM ({predictions})
+            WHERE score NOT BETWEEN 0 AND 1 GROUP BY part ORDER BY part LIMIT 1"""
+        )
+        raise DataError(
+            f'{batch.prediction_parts[part]}: column "{self._feed.monitor.predictions.score}" holds {score!r}, but '
+            f"probabilities lie between 0 and 1 ({rows:,} {'row is' if rows == 1 else 'rows are'} outside). Mend the "
+            f'scores, or set score_type = "rank" in [monitors.{self._feed.name}] if they are points or logits.'
+        )
+
+    def _fetch(self, query: str, most: int) -> pl.DataFrame:
+        chunks, size = [], 0
+        for chunk in self._feed.engine.chunks(query):
+            chunks.append(chunk)
+            size += len(chunk)
+            if size > most:  # a join that multiplies rows could otherwise fill memory
+                break
+        return pl.concat(chunks, rechunk=True) if chunks else pl.DataFrame()
+
+    def _query(self, batch: Batch, grouped: bool, deduplicated: bool) -> str:
+        feed, matcher = self._feed, self._matcher
+        model = f"enum_code(model::ENUM({literals(batch.models)}))" if len(batch.models) > 1 else "0"
+        cell = f"(local::DATE - {literal(batch.days[0])})::INTEGER * {len(batch.models)} + {model}"
+        columns = [f"(({cell}) * {len(State)} + state)::UINTEGER AS key", "coalesce(score, 0) AS score", *feed.segments]
+        if feed.ids and not deduplicated:
+            columns.append(f"{matcher.row_hash} AS row_hash")
+        if grouped and not feed.monitor.horizon:
+            columns.append("disputed")
+        rows = matcher.with_state(self._labelled(batch, grouped), deduplicate=deduplicated)
+        return f"SELECT {', '.join(columns)} FROM ({rows})"
+
+    def _labelled(self, batch: Batch, grouped: bool) -> str:
+        predictions, reader = self._predictions(batch), self._feed.outcomes
+        if reader is None:
+            return self._matcher.in_own_rows(predictions)
+        if not batch.outcome_parts:
+            return self._matcher.joined_once(predictions, None)
+        join = self._matcher.joined_repeatedly if grouped else self._matcher.joined_once
+        return join(predictions, reader.select(batch.outcome_parts, self._id_kinds))
+
+    def _predictions(self, batch: Batch) -> str:
+        first, last = batch.days[0], batch.days[-1]
+        rows = self._named(self._feed.predictions.select(batch.prediction_parts, self._id_kinds, (first, last)))
+        conditions = [f"local >= {literal(first)} AND local < {literal(last)} + 1"]
+        held = self._catalog.contents.filter(col("day").is_between(first, last))
+        if not held["day"].is_in(batch.days).all():
+            conditions.append(f"local::DATE IN ({literals(batch.days)})")
+        if not held["model"].is_in(batch.models).all():
+            conditions.append(f"model IN ({literals(batch.models)})")
+        return f"FROM ({rows}) WHERE {' AND '.join(conditions)}"
+
+    def _named(self, predictions: str) -> str:
+        others = "* EXCLUDE (model)" if self._feed.monitor.predictions.model else "*"
+        return f"SELECT {others}, {self._feed.model} AS model FROM ({predictions})"
+
+    def _refuse_ambiguous_ids(self, batch: Batch) -> None:
+        """Without a horizon, a later label is a correction only if each model scored the id once."""
+        feed, catalog, ids = self._feed, self._catalog, ", ".join(self._feed.ids)
+        days = catalog.links.filter(col("part").is_in(batch.outcome_parts))["day"]
+        parts = catalog.contents.filter(col("day").is_in(days.implode()))["part"].unique().to_list()
+        predictions = self._named(feed.predictions.select(parts, self._id_kinds))
+        found = feed.engine.rows(
+            f"""SELECT {self._matcher.shown_id}, model FROM ({predictions})
+            SEMI JOIN (FROM ({self._labelled(batch, grouped=True)}) WHERE disputed) USING ({ids})
+            WHERE local < {literal(self._matcher.as_of)} AND score IS NOT NULL
+            GROUP BY {ids}, model HAVING min(utc) < max(utc) ORDER BY ALL LIMIT 1"""
+        )
+        if found and feed.outcomes:
+            raise DataError(
+                f'{feed.outcomes.source.where}: id "{found[0][0]}" has conflicting labels, and model "{found[0][1]}" '
+                f"scored it at several times, so it is unclear which label belongs to which prediction. Set `horizon` "
+                f"in [monitors.{feed.name}.outcomes], or add a column to `id` that tells the predictions apart."
+            )
