@@ -1,0 +1,87 @@
+"""What is done: the inputs that each stored window was computed from, and the counts that guard it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import polars as pl
+from polars import col
+
+from scorewatch.configs.schema import Monitor
+from scorewatch.warehouse.feed import digest
+from scorewatch.warehouse.history import History
+from scorewatch.warehouse.tables import conform, schema
+from scorewatch.warehouse.transaction import Transaction
+
+MODEL_DAY = ["model", "day"]
+INPUTS = ["settings", "predictions", "outcomes", "reference", "mature"]
+COUNTS = ["n_predictions", "n_labelled", "n_positive"]
+SCHEMAS = {
+    "windows": schema(
+        (pl.String, "model grain"),
+        (pl.Date, "date"),
+        (pl.UInt64, "settings predictions outcomes reference"),
+        (pl.Boolean, "mature"),
+    ),
+    "days": schema(
+        (pl.String, "model"),
+        (pl.Date, "day"),
+        (pl.Int64, " ".join(COUNTS)),
+        (pl.UInt64, "counting"),
+        (pl.Date, "as_of"),
+        (pl.Boolean, "source_lost frozen"),
+    ),
+    "spans": schema(
+        (pl.UInt64, "setting"), (pl.String, "model"), (pl.Date, "start end"), (pl.UInt64, "inputs reference")
+    ),
+    "references": schema(
+        (pl.UInt64, "setting"),
+        (pl.String, "model segment segment_value"),
+        (pl.List(pl.Float64), "edges cuts"),
+        (pl.List(pl.Int64), "reference_counts"),
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Ledger:
+    windows: pl.DataFrame
+    """A digest of each input, for each model, grain and date."""
+    days: pl.DataFrame
+    """The whole-population counts of each model and day, whatever the grains, and whether it is `frozen`."""
+    spans: pl.DataFrame
+    """The dates of each model's reference. Those of an earlier `setting` are kept, since their rows may be gone."""
+    references: pl.DataFrame
+    """The score distribution of each model and segment value over those dates."""
+
+    @classmethod
+    def load(cls, history: History, monitor: str) -> Self:
+        return cls(**{name: history.read_state(monitor, name, columns) for name, columns in SCHEMAS.items()})
+
+    def save(self, history: History, change: Transaction, monitor: str, stored: Self) -> None:
+        for name, columns in SCHEMAS.items():
+            frame = conform(getattr(self, name), columns)
+            if not frame.equals(getattr(stored, name)):
+                history.write_state(change, monitor, name, frame)
+
+    def spans_of(self, monitor: Monitor) -> pl.DataFrame:
+        """The `start` and `end` of each model's reference, both included."""
+        return self.spans.filter(col("setting") == reference_setting(monitor))
+
+    def references_of(self, monitor: Monitor) -> pl.DataFrame:
+        return self.references.filter(col("setting") == reference_setting(monitor)).drop("setting")
+
+    def losses(self) -> pl.DataFrame:
+        """Each frozen `model` and `day`. It is `retention` if every earlier day of the monitor is frozen too."""
+        frozen = col("frozen")
+        # A day that was frozen by its labels may follow days that never had any to lose.
+        first_intact = col("day").filter(~frozen & (col("n_labelled") > 0)).min()
+        first_intact = first_intact.fill_null(col("day").filter(~frozen).min())
+        retention = (col("day") <= first_intact).fill_null(False)
+        return self.days.with_columns(retention=retention).filter(frozen).select(*MODEL_DAY, "retention")
+
+
+def reference_setting(monitor: Monitor) -> pl.Expr:
+    dates = (
+        monitor.reference.model_dump(mode="json", exclude_defaults=True) if monitor.reference else monitor.finest_grain
+    )
+    return pl.lit(digest(dates, monitor.bins), pl.UInt64)

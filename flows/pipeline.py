@@ -1,0 +1,171 @@
+"""A run or backfill from end to end: plan, pull and measure, store, judge, notify."""
+
+import datetime as dt
+import logging
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+import polars as pl
+from polars import col
+
+from scorewatch import __version__
+from scorewatch.configs.errors import ConfigError, HistoryError, ScorewatchError, TransientError, suggest
+from scorewatch.configs.schema import Config
+from scorewatch.flows import report, steps
+from scorewatch.flows.judge import judge
+from scorewatch.flows.notify import notify, notify_failure
+from scorewatch.flows.request import Request
+from scorewatch.metrics.windows import PERIOD
+from scorewatch.warehouse.engine import Engine
+from scorewatch.warehouse.feed import open_feed
+from scorewatch.warehouse.history import History
+
+log = logging.getLogger(__name__)
+RETRY_SECONDS = (1, 5)
+Value = TypeVar("Value")
+
+
+class StepRunner(Protocol):
+    def __call__(self, step: str, subject: str, work: Callable[[], Value], /) -> Value: ...
+
+
+@dataclass
+class MonitorResult:
+    """What a run did for one monitor."""
+
+    monitor: str
+    rows: int = 0
+    """Predictions pulled."""
+    windows: int = 0
+    """Rows of `metrics` written."""
+    frozen_days: int = 0
+    open_alerts: int = 0
+    seconds: float = 0.0
+    error: ScorewatchError | None = None
+    models: list[str] = field(default_factory=list)
+
+
+class RunFailed(ScorewatchError):
+    """Part of a run failed. The rest is stored, and `results` covers every monitor."""
+
+    def __init__(self, failures: list[str], results: list[MonitorResult]) -> None:
+        super().__init__("\n".join(failures))
+        self.failures, self.results = failures, results
+        self.exit_code = max((result.error.exit_code for result in results if result.error), default=1)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return RunFailed, (self.failures, self.results)
+
+
+def directly(step: str, subject: str, work: Callable[[], Value], /) -> Value:
+    return work()
+
+
+def execute(config: Config, request: Request, run_step: StepRunner = directly) -> list[MonitorResult]:
+    names = request.monitors_in(config)
+    results: list[MonitorResult] = []
+    failures, undelivered = [], []
+    try:
+        history = History(config.history_folder)
+        with history.lock():
+            results = [_update(config, name, history, request, run_step) for name in names]
+            failures = [f"{result.monitor}: {result.error}" for result in results if result.error]
+            if request.command == "run":
+                undelivered = run_step("notify", "alerts", lambda: notify(config, history, names))
+                if history.exists:
+                    run_step("report", "history", lambda: report.refresh(config, history))
+    except ScorewatchError as error:
+        failures.append(str(error))
+    if failures and request.command == "run":
+        undelivered += notify_failure(config, failures)
+    if failures or undelivered:
+        raise RunFailed([*failures, *dict.fromkeys(undelivered)], results)
+    _check_models(request, [model for result in results for model in result.models])
+    return results
+
+
+def preview(config: Config, request: Request) -> pl.DataFrame:
+    """What `execute` would compute, and why. It writes nothing."""
+    history, planned, models = History(config.history_folder), [], []
+    with history.lock() if history.exists else nullcontext(), tempfile.TemporaryDirectory() as elsewhere:
+        for name in request.monitors_in(config):
+            with Engine(history.scratch if history.exists else Path(elsewhere)) as engine:
+                plan = steps.plan(open_feed(config, name, engine), history, request)
+            models += plan.models
+            periods = plan.periods().select(*PERIOD, col("rows").fill_null(0), "reason")
+            planned.append(periods.select(pl.lit(name).alias("monitor"), pl.all()))
+    _check_models(request, models)
+    return pl.concat(planned)
+
+
+def _update(config: Config, name: str, history: History, request: Request, run_step: StepRunner) -> MonitorResult:
+    result, started_at, clock = MonitorResult(name), dt.datetime.now(dt.UTC), time.perf_counter()
+    try:
+        for pause in (*RETRY_SECONDS, None):
+            try:
+                _attempt(config, history, request, run_step, result)
+                break
+            except TransientError as error:
+                if pause is None:
+                    raise
+                log.warning("%s: trying again in %d s, after: %s", name, pause, error)
+                time.sleep(pause)
+    except ScorewatchError as error:
+        result.error = error
+    except Exception as error:  # a fault in one monitor must not stop the others
+        log.debug("The traceback:", exc_info=True)
+        result.error = ScorewatchError(f"{type(error).__name__}: {error}. Set SCOREWATCH_DEBUG=1 for a traceback.")
+    result.seconds = time.perf_counter() - clock
+    # A full disk that failed the run fails its record too, and has been reported.
+    with suppress(HistoryError) if result.error else nullcontext():
+        _record(history, request, result, started_at)
+    return result
+
+
+def _attempt(config: Config, history: History, request: Request, run_step: StepRunner, result: MonitorResult) -> None:
+    name = result.monitor
+    with history.writing(), Engine(history.scratch) as engine:
+        plan = run_step("plan", name, lambda: steps.plan(open_feed(config, name, engine), history, request))
+        computed, result.rows = run_step("measure", name, lambda: steps.measure(plan))
+        run_step("store", name, lambda: steps.store(plan, computed, history))
+    result.windows, result.models = len(computed.tables["metrics"]), plan.models
+    result.frozen_days = computed.ledger.days.filter("frozen")["day"].n_unique()
+    alerts = run_step("judge", name, lambda: judge(history, name, plan.feed.monitor, request))
+    result.open_alerts = alerts["closed"].null_count()
+    if plan.absence:
+        raise plan.absence
+
+
+def _record(history: History, request: Request, result: MonitorResult, started_at: dt.datetime) -> None:
+    if result.error and not history.exists:
+        return
+    is_backfill = request.command == "backfill"
+    row = {
+        "monitor": result.monitor,
+        "started_at": started_at,
+        "command": request.command,
+        "as_of": request.as_of,
+        "start_date": request.start if is_backfill else None,
+        "end_date": request.end if is_backfill else None,
+        "rows": result.rows,
+        "windows": result.windows,
+        "seconds": result.seconds,
+        "result": "failed" if result.error else "ok",
+        "message": str(result.error) if result.error else None,
+        "version": __version__,
+    }
+    with history.transaction() as change:
+        history.append(change, "runs", result.monitor, started_at.date(), pl.DataFrame([row]))
+
+
+def _check_models(request: Request, known: list[str]) -> None:
+    for model in request.models:
+        if model not in known:
+            raise ConfigError(
+                f'No prediction is by the model "{model}". {suggest(model, sorted(set(known)), "models")}'
+            )

@@ -1,0 +1,126 @@
+"""Turn days into samples, in batches of bounded memory. No day is pulled twice."""
+
+import datetime as dt
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+import polars as pl
+from polars import col
+
+from scorewatch.configs.errors import DataError
+from scorewatch.configs.schema import ALL, MISSING
+from scorewatch.flows.ledger import COUNTS, MODEL_DAY, SCHEMAS
+from scorewatch.flows.plan import Planner
+from scorewatch.metrics import samples
+from scorewatch.metrics.windows import WHOLE_POPULATION
+from scorewatch.warehouse.feed import Feed
+from scorewatch.warehouse.parallel import in_batches, spread
+from scorewatch.warehouse.pull import Batch, Puller
+from scorewatch.warehouse.spill import Spill
+
+BATCH_ROWS = 1_000_000
+# Files that hold many days are scanned again for each batch, which is worth larger batches.
+RESCANNING_BATCH_ROWS = 3_000_000
+MOST_SEGMENT_VALUES = 1_000
+Result = TypeVar("Result")
+
+
+class Sampler:
+    def __init__(self, feed: Feed, planner: Planner, advance: Callable[[int], None]) -> None:
+        self._feed, self._planner, self._advance = feed, planner, advance
+        self._puller = Puller(feed, planner.catalog, planner.request.as_of)
+        self._spill = Spill(feed.engine.temporary_file)
+        self._counted = [SCHEMAS["days"].to_frame().select(*MODEL_DAY, *COUNTS)]
+        self._segment_values: dict[str, set[str]] = {name: set() for name in feed.monitor.segments}
+        self.rows_pulled = 0
+
+    @property
+    def counted(self) -> pl.DataFrame:
+        """The whole-population counts of each model and day pulled so far."""
+        return pl.concat(self._counted)
+
+    def pull(self, days: pl.DataFrame, keep: pl.DataFrame, use: Callable[[pl.DataFrame], Result]) -> list[Result]:
+        """Pull those of `days` not yet pulled, and `use` each batch's samples. Those in `keep` can be taken again."""
+        days = self._planner.days.join(days, on=MODEL_DAY, how="semi").join(self.counted, on=MODEL_DAY, how="anti")
+        batches = list(self._batches(days))
+        for reader, parts in (
+            (self._feed.predictions, {part for batch, _ in batches for part in batch.prediction_parts}),
+            (self._feed.outcomes, {part for batch, _ in batches for part in batch.outcome_parts}),
+        ):
+            if reader:
+                reader.open(sorted(parts))
+
+        def work(job: tuple[Batch, pl.DataFrame]) -> tuple[Result, pl.DataFrame, int]:
+            batch, wanted = job
+            found = self._samples(batch)
+            if len(wanted) < len(batch.models) * len(batch.days):
+                found = _on_days(found, wanted)
+            if len(kept := wanted.join(keep, on=MODEL_DAY, how="semi")):
+                self._spill.keep(found if len(kept) == len(wanted) else _on_days(found, kept))
+            counts = found.select("model", "segment", day="date", **samples.counts()).filter(WHOLE_POPULATION)
+            return use(found), counts.select(*MODEL_DAY, *COUNTS), int(wanted["rows"].sum())
+
+        results = []
+        for result, counts, rows in spread(work, batches):
+            results.append(result)
+            self._counted.append(counts)
+            self.rows_pulled += rows
+            self._advance(rows)
+        return results
+
+    def take(self, days: pl.DataFrame, by: list[str], use: Callable[[pl.DataFrame], Result]) -> list[Result]:
+        """`use` the kept samples of `days`, in batches that never split a group `by`, with `by` joined to them."""
+        days = days.join(self._planner.days.select(*MODEL_DAY, "rows"), on=MODEL_DAY)
+        groups = days.group_by(by).agg(col("rows").sum()).sort(by[::-1])
+        copies = 1 + len(self._feed.segments)
+        batches = in_batches(enumerate(groups["rows"] * copies), BATCH_ROWS)
+
+        def work(batch: list[int]) -> Result:
+            wanted = days.join(groups[batch], on=by, how="semi").drop("rows")
+            found = self._spill.take(wanted.select("model", date="day")).rename({"date": "day"}).drop("grain")
+            return use(found.join(wanted, on=MODEL_DAY))
+
+        return list(spread(work, batches))
+
+    def _batches(self, days: pl.DataFrame) -> Iterator[tuple[Batch, pl.DataFrame]]:
+        """Each batch, and the models and days in it that are wanted."""
+        catalog, links = self._planner.catalog, self._planner.links.filter(side="outcomes")
+        largest_part = catalog.parts.select(col("rows").max()).item() or 0
+        limit = RESCANNING_BATCH_ROWS if largest_part > 4 * RESCANNING_BATCH_ROWS else BATCH_ROWS
+        per_day: list[tuple[dt.date, int]] = days.group_by("day").agg(col("rows").sum()).sort("day").rows()
+        for dates in in_batches(per_day, limit):
+            on_dates = days.filter(col("day").is_in(dates))
+            per_model: list[tuple[str, int]] = on_dates.group_by("model").agg(col("rows").sum()).sort("model").rows()
+            outcome_parts = links.filter(col("day").is_in(dates))["part"].unique().sort().to_list()
+            for models in in_batches(per_model, RESCANNING_BATCH_ROWS):
+                held = catalog.contents.filter(col("day").is_in(dates), col("model").is_in(models))
+                batch = Batch(
+                    models, dates, int(held["rows"].sum()), held["part"].unique().sort().to_list(), outcome_parts
+                )
+                yield batch, on_dates.filter(col("model").is_in(models))
+
+    def _samples(self, batch: Batch) -> pl.DataFrame:
+        monitor, rows = self._feed.monitor, self._puller.pull(batch)
+        if monitor.is_probability and not rows.select((col("score").min() >= 0) & (col("score").max() <= 1)).item():
+            self._puller.refuse_improbable_scores(batch)
+        found = [samples.group(rows).with_columns(segment=pl.lit(ALL), segment_value=pl.lit(ALL))]
+        for name, column in zip(monitor.segments, self._feed.segments, strict=True):
+            values = rows.select("key", "score", segment_value=col(column).fill_null(MISSING))
+            self._check_values(name, values["segment_value"].unique())
+            found.append(samples.group(values, ["segment_value"]).with_columns(segment=pl.lit(name)))
+        every = pl.concat(found, how="diagonal", rechunk=True)
+        return every.hstack(batch.cells(every["cell"])).drop("cell").with_columns(grain=pl.lit("day"))
+
+    def _check_values(self, segment: str, values: pl.Series) -> None:
+        seen = self._segment_values[segment]
+        seen.update(values.head(MOST_SEGMENT_VALUES + 1))
+        if len(seen) > MOST_SEGMENT_VALUES:
+            raise DataError(
+                f'{self._feed.predictions.source.where}: the segment "{segment}" has over {MOST_SEGMENT_VALUES:,} '
+                f"values, as an id or an amount would. Remove it from `segments` in [monitors.{self._feed.name}], "
+                "or group its values first."
+            )
+
+
+def _on_days(found: pl.DataFrame, days: pl.DataFrame) -> pl.DataFrame:
+    return found.join(days.select("model", date="day"), on=["model", "date"], how="semi")

@@ -1,0 +1,124 @@
+"""The steps that bring one monitor's history up to date: plan, pull and measure, store."""
+
+import datetime as dt
+import logging
+from dataclasses import dataclass, replace
+
+import polars as pl
+from polars import col
+
+from scorewatch.configs.errors import DataError
+from scorewatch.flows import progress
+from scorewatch.flows.compute import Computed, compute_windows, update_references
+from scorewatch.flows.ledger import MODEL_DAY, Ledger
+from scorewatch.flows.plan import Planner, with_periods
+from scorewatch.flows.request import Request
+from scorewatch.flows.sampler import Sampler
+from scorewatch.metrics.windows import PERIOD
+from scorewatch.warehouse.catalog import EARLIEST_DAY, Catalog
+from scorewatch.warehouse.feed import Feed
+from scorewatch.warehouse.history import History
+from scorewatch.warehouse.store import replace_windows, stored_periods
+from scorewatch.warehouse.survey import survey
+
+log = logging.getLogger(__name__)
+FURTHEST_AHEAD = dt.timedelta(days=366)
+
+
+@dataclass(frozen=True)
+class Plan:
+    feed: Feed
+    planner: Planner
+    ledger: Ledger
+    stored_catalog: Catalog
+    stored_ledger: Ledger
+    absence: DataError | None
+    """Why a source that used to have rows has none. Its windows freeze, and then the run fails with this."""
+
+    @property
+    def models(self) -> list[str]:
+        return pl.concat([self.planner.catalog.contents["model"], self.ledger.days["model"]]).unique().to_list()
+
+    def periods(self) -> pl.DataFrame:
+        """What would be computed. Whether a reference really changes is known only once it is computed."""
+        stale = self.planner.stale_references(self.ledger)["model"].implode()
+        unknown = self.ledger.spans.filter(~col("model").is_in(stale))
+        return self.planner.windows(replace(self.ledger, spans=unknown))
+
+    def rows(self) -> int:
+        days = with_periods(self.planner.days).join(self.periods(), on=PERIOD, how="semi")
+        return int(days.unique(MODEL_DAY)["rows"].sum())
+
+
+def plan(feed: Feed, history: History, request: Request) -> Plan:
+    stored_catalog, stored = Catalog.load(history, feed.name), Ledger.load(history, feed.name)
+    with progress.working(f"{feed.name}: reading new files"):
+        catalog = survey(feed, stored_catalog)
+    planner = Planner(feed.monitor, feed.zone, catalog, request)
+    absence = _absence(feed, planner, stored, stored_catalog)
+    feed.classes(catalog.labels)
+    _report_strays(feed, catalog, request.as_of)
+    lost = col("day").is_in(catalog.losses_since(stored_catalog).implode())
+    ledger = replace(
+        stored,
+        days=stored.days.with_columns(col("source_lost") | lost),
+        windows=stored_periods(history, feed.name, stored.windows),
+    )
+    return Plan(feed, planner, ledger, stored_catalog, stored, absence)
+
+
+def measure(plan: Plan) -> tuple[Computed, int]:
+    """Pull and measure what the plan asks for. Also returns the number of rows pulled."""
+    planner = plan.planner
+    with progress.working(f"{plan.feed.name}: measuring") as bar:
+        sampler = Sampler(plan.feed, planner, bar.advance)
+        bar.expect(plan.rows)
+        ledger = update_references(planner, sampler, plan.ledger)
+        return compute_windows(planner, sampler, ledger, planner.windows(ledger)), sampler.rows_pulled
+
+
+def store(plan: Plan, computed: Computed, history: History) -> None:
+    name = plan.feed.name
+    with history.transaction() as change:
+        replace_windows(history, change, name, computed.periods, computed.tables)
+        plan.planner.catalog.save(history, change, name, plan.stored_catalog)
+        computed.ledger.save(history, change, name, plan.stored_ledger)
+    if rewound := computed.examined["rewound"].sum():
+        log.warning(
+            "%s: kept %d model-days that were stored with a later --as-of. Add --restate to overwrite them.",
+            name,
+            rewound,
+        )
+
+
+def _absence(feed: Feed, planner: Planner, ledger: Ledger, stored: Catalog) -> DataError | None:
+    """An empty source is a wrong path, a lost mount, or an outcome folder whose first labels are still to come."""
+    as_before = (ledger.days["counting"] == planner.counting).any()
+    for side, reader in feed.readers.items():
+        if reader.absence is None:
+            continue
+        never_labelled = ledger.days["n_labelled"].sum() == 0 and stored.parts.filter(side=side).is_empty()
+        if side == "outcomes" and reader.absence.awaited and never_labelled and not feed.monitor.events_only:
+            log.warning("%s: %s has no files yet, so no prediction has a label.", feed.name, reader.source.where)
+        # Without its events table every new day would pass for all negative. A restatement would erase history.
+        elif not as_before or planner.request.restate or (side == "outcomes" and feed.monitor.events_only):
+            raise reader.absence
+        else:
+            return DataError(f"{reader.absence} Stored windows are frozen until then.")
+    return None
+
+
+def _report_strays(feed: Feed, catalog: Catalog, as_of: dt.date) -> None:
+    latest = max(as_of, dt.datetime.now(dt.UTC).date()) + FURTHEST_AHEAD
+    for rows, column, kind in (
+        (catalog.contents, "day", "predictions"),
+        (catalog.units.drop_nulls("outcome_day"), "outcome_day", "outcomes"),
+    ):
+        strays = rows.filter(~col(column).is_between(EARLIEST_DAY, latest).fill_null(False))
+        for day, part, count in (
+            strays.group_by(column).agg(col("part").min(), col("rows").sum()).sort(column).head(5).rows()
+        ):
+            when = (
+                "no time" if day is None else f"a stray time in {day.year}" if kind == "predictions" else "a stray time"
+            )
+            log.warning("%s: left out %s of the %s for having %s, as in %s.", feed.name, f"{count:,}", kind, when, part)

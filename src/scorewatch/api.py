@@ -1,0 +1,120 @@
+"""The Python API for a project with a config. Each function does what the command of the same name does."""
+
+import datetime as dt
+from collections.abc import Sequence
+from os import PathLike
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from scorewatch.configs.errors import ConfigError
+from scorewatch.configs.load import load_config
+from scorewatch.configs.schema import Config
+from scorewatch.flows.prefect_setup import api_url
+from scorewatch.flows.request import Request, today
+
+if TYPE_CHECKING:
+    from scorewatch.flows.pipeline import MonitorResult
+
+ConfigPath = str | PathLike[str]
+Day = dt.date | str
+DEFAULT_CONFIG = "scorewatch.toml"
+
+
+def run(config: ConfigPath = DEFAULT_CONFIG, *, as_of: Day | None = None) -> "list[MonitorResult]":
+    """Bring history up to the day before `as_of` (today by default), judge it and notify.
+
+    Raises RunFailed, once the other monitors are done, if a monitor or a delivery fails.
+    """
+    loaded = load_config(config)
+    return _start(loaded, Request("run", _as_of(loaded, as_of)))
+
+
+def backfill(
+    config: ConfigPath = DEFAULT_CONFIG,
+    *,
+    start: Day,
+    end: Day,
+    as_of: Day | None = None,
+    monitor: str | Sequence[str] = (),
+    model: str | Sequence[str] = (),
+    restate: bool = False,
+) -> "list[MonitorResult]":
+    """Compute the days from `start` to `end`, both included. It stores alerts and sends none.
+
+    `restate` also overwrites frozen windows. Raises RunFailed as `run` does.
+    """
+    loaded = load_config(config)
+    return _start(loaded, _request(loaded, start, end, as_of, monitor, model, restate))
+
+
+def plan(
+    config: ConfigPath = DEFAULT_CONFIG,
+    *,
+    start: Day = dt.date.min,
+    end: Day = dt.date.max,
+    as_of: Day | None = None,
+    monitor: str | Sequence[str] = (),
+    model: str | Sequence[str] = (),
+    restate: bool = False,
+) -> pl.DataFrame:
+    """What `backfill` would compute and why or, without dates, what `run` would. It writes nothing."""
+    from scorewatch.flows.pipeline import preview
+
+    loaded = load_config(config)
+    return preview(loaded, _request(loaded, start, end, as_of, monitor, model, restate))
+
+
+def sql(query: str, config: ConfigPath = DEFAULT_CONFIG) -> pl.DataFrame:
+    """Run a read-only DuckDB query, with a view for each table of history."""
+    from scorewatch.warehouse import query as queries
+    from scorewatch.warehouse.history import History
+
+    loaded = load_config(config)
+    return queries.query(History(loaded.history_folder), query, loaded.timezone)
+
+
+def status(config: ConfigPath = DEFAULT_CONFIG, *, as_of: Day | None = None) -> pl.DataFrame:
+    """One row per monitor and model: the last run, freshness, label coverage, frozen days and open alerts."""
+    from scorewatch.flows.status import status as read_status
+
+    loaded = load_config(config)
+    return read_status(loaded, _as_of(loaded, as_of))
+
+
+def _start(config: Config, request: Request) -> "list[MonitorResult]":
+    request.monitors_in(config)
+    if api_url():
+        from scorewatch.flows.prefect_flows import start_flow
+
+        return start_flow(config, request)
+    from scorewatch.flows.pipeline import execute
+
+    return execute(config, request)
+
+
+def _request(
+    config: Config,
+    start: Day,
+    end: Day,
+    as_of: Day | None,
+    monitor: str | Sequence[str],
+    model: str | Sequence[str],
+    restate: bool,
+) -> Request:
+    monitors, models = ((names,) if isinstance(names, str) else tuple(names) for names in (monitor, model))
+    days = _day(start, "--start"), _day(end, "--end")
+    return Request("backfill", _as_of(config, as_of), *days, monitors, models, restate)
+
+
+def _as_of(config: Config, as_of: Day | None) -> dt.date:
+    return today(config) if as_of is None else _day(as_of, "--as-of")
+
+
+def _day(value: Day, option: str) -> dt.date:
+    if isinstance(value, dt.date):
+        return dt.date(value.year, value.month, value.day)
+    try:
+        return dt.date.fromisoformat(value)
+    except ValueError:
+        raise ConfigError(f'{option} "{value}" is not a date. Write it as 2026-01-31.') from None

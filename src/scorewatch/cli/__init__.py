@@ -1,0 +1,56 @@
+"""The command line. Commands import the library only when they run, which keeps --help quick."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from scorewatch import __version__
+from scorewatch.cli import alerts, demo, evaluate, history, report, runs, start
+from scorewatch.cli.console import printable, set_up_logging
+from scorewatch.configs.errors import ScorewatchError
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (
+    demo.demo,
+    *start.COMMANDS,
+    runs.run,
+    runs.backfill,
+    runs.serve,
+    history.status,
+    *alerts.COMMANDS,
+    history.sql,
+    *report.COMMANDS,
+    evaluate.evaluate,
+):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"scorewatch {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.", callback=_show_version)] = False,
+) -> None:
+    """Exact, quiet and fast batch monitoring for scoring models.
+
+    Start with: scorewatch demo
+    """
+
+
+def main() -> None:
+    set_up_logging()
+    # NumPy does no linear algebra here, and starting those threads takes time from real work.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app()
+    except ScorewatchError as error:
+        if os.environ.get("SCOREWATCH_DEBUG"):
+            raise
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(error.exit_code)

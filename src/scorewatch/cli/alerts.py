@@ -1,0 +1,5 @@
+"""The command that lists incidents."""
+
+from collections.abc import Callable
+
+COMMANDS: list[Callable[..., None]] = []
