@@ -1,0 +1,84 @@
+"""What a rule finds: a stretch of windows in which one series is out of line."""
+
+import datetime as dt
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scorewatch.configs.alerts import Severity
+from scorewatch.configs.schema import ALL
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+
+
+class Series(NamedTuple):
+    model: str
+    grain: str
+    segment: str = ALL
+    segment_value: str = ALL
+    threshold: float | None = None
+    top: float | None = None
+
+    @property
+    def is_whole(self) -> bool:
+        return self.segment == ALL
+
+
+class Move(NamedTuple):
+    """A series' figure, beside what it should have been."""
+
+    series: Series
+    value: float
+    expected: float
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    metric: str
+    move: Move
+    since: dt.date
+    """Where the evidence begins."""
+    opened: dt.date
+    closed: dt.date | None
+    """The first window in which the rule no longer holds."""
+    latest: dt.date
+    """The last window in which it is known to hold."""
+    account: str
+    """What moved, from what to what, since when and on how many rows."""
+    columns: str
+    """What to select to look further."""
+    severity: Severity = "warning"
+    others: tuple[Move, ...] = ()
+    """The segments that share the cause, worst first."""
+
+
+def shown(number: float) -> str:
+    if abs(number) >= 100 or float(number).is_integer():
+        return f"{number:,.0f}"
+    return f"{number:.3f}" if abs(number) >= 0.01 else f"{number:.2g}"
+
+
+def counted(number: float, noun: str) -> str:
+    return f"{number:,.0f} {noun}{'' if round(number) == 1 else 's'}"
+
+
+def last_where(flags: Flags) -> Indices:
+    """For each step along the first axis, the latest step so far at which the flag is set, or -1."""
+    steps = np.arange(len(flags)).reshape(-1, *[1] * (flags.ndim - 1))
+    return np.maximum.accumulate(np.where(flags, steps, -1), axis=0)
+
+
+def stretches(opens: Flags, closes: Flags) -> list[tuple[int, int, int]]:
+    """The series, first step and closing step of each incident, from flags of shape (steps, series).
+
+    A step with neither flag changes nothing. An incident that is still open closes one step past the end.
+    """
+    active = np.flatnonzero(opens.any(axis=0))
+    is_open = last_where(opens[:, active]) > last_where(closes[:, active] & ~opens[:, active])
+    series, steps = np.nonzero(np.diff(is_open.T, prepend=False, append=False))
+    return list(zip(active[series[::2]].tolist(), steps[::2].tolist(), steps[1::2].tolist(), strict=True))

@@ -1,0 +1,108 @@
+"""What is known of a monitor, in the shape that the rules read."""
+
+import datetime as dt
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import polars as pl
+from polars import col
+
+from scorewatch.configs.alerts import Sensitivity
+from scorewatch.configs.schema import Monitor
+from scorewatch.metrics.reference import SERIES
+from scorewatch.metrics.rules.findings import Floats
+from scorewatch.metrics.samples import ratio
+from scorewatch.metrics.windows import PERIOD, WHOLE_POPULATION, WINDOW
+
+CUT = ["threshold", "top"]
+COVERAGE_WINDOWS = {"day": 90, "week": 26, "month": 12}
+ABOUT_USUAL = 0.9
+
+
+class Strictness(NamedTuple):
+    noise: float
+    """Multiplies every allowance for chance."""
+    size: float
+    """Multiplies the smallest change that matters."""
+
+
+STRICTNESS: dict[Sensitivity, Strictness] = {
+    "low": Strictness(1.5, 2.0),
+    "normal": Strictness(1.0, 1.0),
+    "high": Strictness(0.75, 0.5),
+}
+
+
+@dataclass(frozen=True)
+class Record:
+    monitor: Monitor
+    until: dt.date
+    """The last day to judge."""
+    metrics: pl.DataFrame
+    """The windows that have ended by then."""
+    confusion: pl.DataFrame
+    spans: pl.DataFrame
+    """The `start` and `end` of each model's reference."""
+    references: pl.DataFrame
+    """The `reference_counts` of each model and segment value."""
+    uncomputed: pl.DataFrame
+    """Each `model` and `date` of the finest grain that has predictions in the source, but no window in history."""
+    arrivals: pl.DataFrame
+    """The `rows` of the outcome table on each `day`. Empty unless its rows are dated."""
+    losses: pl.DataFrame
+    """Each `model` and `day` that the sources have lost, ordinary retention aside."""
+
+    @property
+    def strictness(self) -> Strictness:
+        return STRICTNESS[self.monitor.sensitivity]
+
+    def noise(self, series: pl.DataFrame) -> Floats:
+        """What to multiply each series' allowance for chance by, so that many segments are as quiet as a few."""
+        segments = (~WHOLE_POPULATION).sum().over("model")
+        widening = pl.when(WHOLE_POPULATION).then(1.0).otherwise((1 + (2.0 * segments).log() / 5).sqrt())
+        return series.select(widening * self.strictness.noise).to_series().to_numpy()
+
+    @cached_property
+    def windows(self) -> pl.DataFrame:
+        """`metrics` in order, with a number for each `series`, the reference's dates and the `usual_coverage`."""
+        keys = ["grain", *SERIES]
+        ordered = self.metrics.sort(*keys, "date").with_columns(series=pl.struct(keys).rle_id())
+        windows = ordered.join(
+            self.spans.select("model", "start", "end"), on="model", how="left", maintain_order="left"
+        )
+        whole = _with_coverage(windows.filter(WHOLE_POPULATION))
+        if len(whole) == len(windows):
+            return whole
+        return windows.join(whole.select(*PERIOD, "usual_coverage", "covered"), on=PERIOD, maintain_order="left")
+
+    @cached_property
+    def finest(self) -> pl.DataFrame:
+        return self.windows.filter(grain=self.monitor.finest_grain)
+
+    @cached_property
+    def cuts(self) -> pl.DataFrame:
+        """`confusion` beside `windows`, with a `series` for each cut."""
+        both = self.windows.join(self.confusion, on=WINDOW).sort("series", *CUT, "date")
+        return both.with_columns(series=pl.struct("series", *CUT).rle_id())
+
+
+def _with_coverage(whole: pl.DataFrame) -> pl.DataFrame:
+    """A window is `covered` when it is mature and has about its usual share of labels.
+
+    The usual share is a high quantile over many windows, so that it does not follow the slope of labels that are
+    still arriving, and yet a lasting change does not silence the rules for good.
+    """
+    coverage, usual = ratio(col("n_labelled"), col("n_predictions")), col("usual_coverage")
+    settled = pl.when(col("mature") & (col("n_labelled") > 0)).then(coverage)
+    quantile = pl.coalesce(
+        pl.when(col("grain") == grain).then(
+            settled.rolling_quantile(0.75, "higher", length, min_samples=1).over("series")
+        )
+        for grain, length in COVERAGE_WINDOWS.items()
+        if grain in whole["grain"] or grain == "day"
+    )
+    chance = 2 * (usual * (1 - usual) / col("n_predictions")).sqrt()
+    return whole.with_columns(usual_coverage=quantile).with_columns(
+        covered=(settled >= ABOUT_USUAL * usual - chance).fill_null(False)
+    )
