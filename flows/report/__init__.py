@@ -1,8 +1,40 @@
-"""The HTML report."""
+"""The HTML report. Its modules load only when one is written, so that a backfill does not pay for them."""
 
+import datetime as dt
+import logging
+from pathlib import Path
+
+from scorewatch.configs.errors import ScorewatchError
 from scorewatch.configs.schema import Config
 from scorewatch.warehouse.history import History
 
+log = logging.getLogger(__name__)
+
+
+def default_path(config: Config) -> Path:
+    """In the history folder, which a run can always write to and where no file of the user's is overwritten."""
+    return config.history_folder / "report.html"
+
 
 def refresh(config: Config, history: History) -> None:
-    """The last step of `run`: write the report to its default place."""
+    """The last step of `run`: write the report to its default place, as of that run."""
+    try:
+        write(config, history, default_path(config))
+    except Exception as error:  # history is stored and alerts are sent, so the run has not failed
+        log.debug("The traceback:", exc_info=True)
+        reason = error if isinstance(error, ScorewatchError) else f"{type(error).__name__}: {error}"
+        log.warning("The report was not refreshed. %s", reason)
+
+
+def write(config: Config, history: History, out: Path, as_of: dt.date | None = None, *, full: bool = False) -> None:
+    """Freshness is counted from `as_of`, which by default is that of the last run."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    from scorewatch.flows.report import page
+    from scorewatch.flows.report.stored import describe_history
+
+    # Polars leaves the interpreter free to load the template meanwhile.
+    with ThreadPoolExecutor(1) as pool:
+        shell = pool.submit(page.Shell, history.root / "_cache" if out == default_path(config) else None)
+        contents = describe_history(config, history, as_of, full=full)
+        shell.result().write(out, contents)

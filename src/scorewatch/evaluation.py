@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
+from urllib.parse import urlsplit
 
 import polars as pl
 from polars import col
@@ -18,6 +19,7 @@ from scorewatch.flows.ledger import SCHEMAS
 from scorewatch.flows.one_off import read_samples
 from scorewatch.metrics import measure
 from scorewatch.metrics.samples import CLASSES
+from scorewatch.metrics.sweep import threshold_table
 from scorewatch.metrics.windows import WINDOW
 from scorewatch.warehouse.engine import Engine
 from scorewatch.warehouse.labels import LabelRules
@@ -55,17 +57,23 @@ def evaluate(
     top: float | Sequence[float] = (),
     by: str | Sequence[str] = (),
     higher_is_positive: bool = True,
+    sweep: bool = False,
+    report: str | PathLike[str] | None = None,
 ) -> pl.DataFrame:
     """One row per group and cut, with the columns of the `metrics` and `confusion` tables.
 
     Scores that all lie in [0, 1] are probabilities, and are cut at 0.5 unless `threshold` or `top` is given.
-    Other scores are ranks.
+    Other scores are ranks. `sweep` adds a range of thresholds, and marks in `best_f1` the best of all there are.
+    `report` names an HTML file to write as well.
 
     >>> rows = pl.DataFrame({"p": [0.9, 0.5, 0.5], "y": [1, 1, 0]})
     >>> evaluate(rows, score="p", label="y").select("concordant", "tied", "auc").row(0)
     (1, 1, 0.75)
     """
-    return figures(prepare(data, score, label, positive, unlabelled, threshold, top, by, higher_is_positive))
+    prepared = prepare(data, score, label, positive, unlabelled, threshold, top, by, higher_is_positive)
+    if report is not None:
+        write_report(prepared, data, report)
+    return figures(prepared, sweep=sweep)
 
 
 def prepare(
@@ -96,7 +104,7 @@ def prepare(
         raise ConfigError("\n".join(explain(error, Scoring))) from None
 
 
-def figures(evaluation: Evaluation) -> pl.DataFrame:
+def figures(evaluation: Evaluation, *, sweep: bool = False) -> pl.DataFrame:
     samples, scoring, by = evaluation
     # Numbers stand in for the groups' names, which two combinations of values could share.
     numbered = samples.with_columns(date=pl.int_range(pl.len(), dtype=pl.Int32).cast(pl.Date))
@@ -104,11 +112,24 @@ def figures(evaluation: Evaluation) -> pl.DataFrame:
     found = measure.figures([tallies], scoring, has_reference=False)
     rows = conform(found.metrics.with_columns(computed_at=dt.datetime.now(dt.UTC)), TABLES["metrics"])
     matrices = conform(found.confusion, TABLES["confusion"]).drop("monitor", *(key for key in WINDOW if key != "date"))
+    if sweep:
+        swept = threshold_table(numbered, scoring)
+        tops = matrices.filter(col("top").is_not_null()).with_columns(best_f1=False)
+        matrices = pl.concat([conform(swept, tops.schema), tops])
     own = {name: samples[f"segment{i}"] for i, name in enumerate(by) if name not in {*rows.columns, *matrices.columns}}
     rows = rows.with_columns(**own).select(*map(pl.selectors.by_name, own), pl.selectors.by_name(*TABLES["metrics"]))
     return rows.join(matrices, on="date", how="left", maintain_order="left_right").with_columns(
         date=pl.lit(None, pl.Date), grain=pl.lit(None, pl.String)
     )
+
+
+def write_report(evaluation: Evaluation, data: Data, out: str | PathLike[str]) -> None:
+    from scorewatch.flows.report import one_period
+    from scorewatch.reporting import report_path
+
+    # Only the last part of a location, since a URL may hold a password or a token.
+    title = Path(urlsplit(fspath(data)).path).name if isinstance(data, str | PathLike) else ""
+    one_period.write(evaluation.samples, evaluation.scoring, title or "Evaluation", report_path(out))
 
 
 def _source(data: Data, engine: Engine) -> Source:

@@ -3,8 +3,10 @@
 from typing import Any
 
 import polars as pl
+from polars import col
 
 from scorewatch.cli.console import printable
+from scorewatch.cli.rows import table
 from scorewatch.configs.schema import ALL, Scoring
 
 Row = dict[str, Any]
@@ -22,8 +24,31 @@ def describe(rows: pl.DataFrame, scoring: Scoring) -> str:
     return printable("\n\n".join(blocks))
 
 
+def describe_sweep(rows: pl.DataFrame, scoring: Scoring) -> str:
+    """The threshold table of each group, and its best F1."""
+    side = "above" if scoring.higher_is_positive else "below"
+    columns = ["tp", "fp", "fn", "tn", "flagged_share", "precision", "recall", "f1"]
+    thresholds = rows.filter(col("threshold").is_not_null())
+    # Each group's thresholds ascend. Its names alone might be another group's too.
+    group = (col("threshold").diff() <= 0).fill_null(False).cum_sum()
+    blocks = []
+    for cuts in thresholds.with_columns(group=group).partition_by("group", "segment_value"):
+        mark = pl.when("best_f1").then(pl.lit("<- best F1")).alias("")
+        blocks.append(f"Flagging scores {side} each threshold{_where(cuts.row(0, named=True))}")
+        blocks.append(table(cuts.select(col("threshold").cast(pl.String), *columns, mark)))
+        blocks += [
+            f"Best F1 of any threshold: {best['f1']:.4f}, flagging scores {side} {best['threshold']!r} "
+            f"(precision {best['precision']:.4f}, recall {best['recall']:.4f})."
+            for best in cuts.filter("best_f1").to_dicts()
+        ] or ["No threshold flags a positive, so there is no best F1."]
+    return printable("\n\n".join(blocks or ["There are no thresholds to try."]))
+
+
+def _where(row: Row) -> str:
+    return "" if row["segment"] == ALL else f", where {row['segment']} is {row['segment_value']}"
+
+
 def _heading(row: Row) -> str:
-    group = "" if row["segment"] == ALL else f", where {row['segment']} is {row['segment_value']}"
     counts = {
         "positive": row["n_positive"],
         "negative": row["n_negative"],
@@ -33,7 +58,7 @@ def _heading(row: Row) -> str:
     listed = ", ".join(
         f"{count:,} {kind}" for kind, count in counts.items() if count or kind in ("positive", "negative")
     )
-    return f"{row['model']}{group}: {listed}" + (f"\nNote: {row['note']}" if row["note"] else "")
+    return f"{row['model']}{_where(row)}: {listed}" + (f"\nNote: {row['note']}" if row["note"] else "")
 
 
 def _association(row: Row) -> str:

@@ -9,7 +9,7 @@ import typer
 
 
 def demo(folder: Annotated[Path, typer.Argument(help="Where to write it.")] = Path("scorewatch-demo")) -> None:
-    """Write a project with planted drift, run it and show the alerts.
+    """Write a project with planted drift, run it, show the alerts and write the report.
 
     Example: scorewatch demo
     """
@@ -18,11 +18,13 @@ def demo(folder: Annotated[Path, typer.Argument(help="Where to write it.")] = Pa
     from scorewatch.configs.load import load_config
     from scorewatch.demo import write_project
     from scorewatch.flows.pipeline import execute
+    from scorewatch.flows.report import default_path
     from scorewatch.flows.request import Request
 
     today, config = dt.datetime.now(dt.UTC).date(), folder / "scorewatch.toml"
     broke_on = write_project(folder, today)
-    [result] = execute(load_config(config), Request("run", today))
+    loaded = load_config(config)
+    [result] = execute(loaded, Request("run", today))
     print(f"Wrote a churn project to {folder}, in which the model v2 breaks on {broke_on}.")
     print(f"Measured {result.rows:,} predictions in {result.windows:,} windows.\n\nAUC by week\n")
     weeks = """SELECT date AS week, max(auc) FILTER (model = 'v1') AS v1, max(auc) FILTER (model = 'v2') AS v2
@@ -31,3 +33,4 @@ def demo(folder: Annotated[Path, typer.Argument(help="Where to write it.")] = Pa
     for message in sql("SELECT message FROM alerts ORDER BY opened, metric", config)["message"]:
         print(message, end="\n\n")
     print(f"Next, try: scorewatch status --config {shlex.quote(str(config))}")
+    print(f"Open the report: {default_path(loaded)}")

@@ -1,0 +1,79 @@
+"use strict";
+// Menus. They hold the page's state: each view reads them and draws itself anew.
+
+/** Offer `{ key, label, group }` options and return the chosen one: that `wanted`, or as before, or the first. */
+function choose(id, options, wanted = undefined) {
+  const menu = byId(id);
+  const chosen = options.find(({ key }) => key === (wanted ?? menu.value)) ?? options[0];
+  const listing = JSON.stringify(options.map(({ key, label }) => [key, label]));
+  // Rebuilding a menu would close it under someone who is using it.
+  if (menu.listing !== listing) {
+    const groups = new Map();
+    for (const { key, label, group } of options) {
+      if (!groups.has(group)) groups.set(group, []);
+      groups.get(group).push(new Option(label, key));
+    }
+    const nodes = ([label, members]) => (label === undefined ? members : [element("optgroup", { label }, ...members)]);
+    menu.replaceChildren(...[...groups].flatMap(nodes));
+    menu.listing = listing;
+  }
+  menu.value = chosen?.key ?? "";
+  menu.closest("label").hidden = !chosen;
+  return chosen;
+}
+
+// The first of each is the default.
+const PERIOD_LENGTHS = { day: [28, 1, 7, 90], week: [4, 1, 13], month: [3, 1, 12] };
+
+/** Ready-made periods. They end with the last mature window, since later labels are still partial. */
+function periodOptions(windows, grain, span) {
+  const dates = windows.map(({ date }) => date).sort();
+  const matureEnd = windows.filter(({ mature }) => mature).map(({ date }) => date).sort().at(-1);
+  const ending = (last, kind) =>
+    PERIOD_LENGTHS[grain].map((length) => ({
+      key: `${kind}-${length}`,
+      label: ["Last", length > 1 && length, kind === "mature" && kind, grain + (length > 1 ? "s" : "")]
+        .filter(Boolean)
+        .join(" "),
+      from: shifted(last, 1 - length, grain),
+      to: lastDayOf(last, grain),
+    }));
+  const isPending = matureEnd !== undefined && matureEnd < dates.at(-1);
+  const all = { from: dates[0], to: lastDayOf(dates.at(-1), grain) };
+  return [
+    ...(isPending ? ending(matureEnd, "mature") : []),
+    ...ending(dates.at(-1), "latest"),
+    ...(isPending ? [{ ...all, key: "all-mature", label: "All mature windows", to: lastDayOf(matureEnd, grain) }] : []),
+    { ...all, key: "all", label: "All windows" },
+    ...(span?.start ? [{ key: "reference", label: "The reference", from: span.start, to: span.end }] : []),
+    { key: "custom", label: "Custom" },
+  ];
+}
+
+/** A menu of periods and two date fields, whose ids begin with `prefix`. A window is in if its first day is. */
+class PeriodPicker {
+  constructor(prefix, onChange) {
+    [this.menu, this.from, this.to] = ["period", "from", "to"].map((name) => byId(prefix + name));
+    this.menu.addEventListener("change", () => {
+      this.wanted = this.menu.value;
+      onChange();
+    });
+    for (const field of [this.from, this.to]) {
+      field.addEventListener("change", () => {
+        this.wanted = "custom";
+        onChange();
+      });
+    }
+  }
+
+  set(from, to) {
+    [this.wanted, this.from.value, this.to.value] = ["custom", from, to];
+  }
+
+  read(windows, grain, span) {
+    const preset = choose(this.menu.id, periodOptions(windows, grain, span), this.wanted ?? "");
+    const dates = windows.map(({ date }) => date).sort();
+    if (preset.from) [this.from.value, this.to.value] = [preset.from > dates[0] ? preset.from : dates[0], preset.to];
+    return { from: this.from.value || dates[0], to: this.to.value || lastDayOf(dates.at(-1), grain) };
+  }
+}

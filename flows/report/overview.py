@@ -1,0 +1,115 @@
+"""The first screen: a row for each model, worst first."""
+
+from enum import Enum
+from typing import Any
+
+import polars as pl
+from polars import col
+
+from scorewatch.flows.report.tables import MODEL, Subject
+from scorewatch.metrics.glossary import METRICS, Metric
+from scorewatch.metrics.ranking import Z_95
+from scorewatch.metrics.windows import WHOLE_POPULATION
+
+Row = dict[str, Any]
+SPARKLINE_WINDOWS = 90
+SPARKLINE_WIDTH, SPARKLINE_HEIGHT = 140, 30
+LEAST_SPARKLINE_RANGE = 0.1  # so that noise in a steady model looks flat
+
+
+class State(Enum):
+    """Worst first."""
+
+    CRITICAL = "Critical"
+    FAILED = "Run failed"
+    WARNING = "Warning"
+    STALE = "No recent data"
+    EMPTY = "No history"
+    WAITING = "Not fully judged"
+    HEALTHY = "No alerts"
+
+
+def rows(
+    status: pl.DataFrame,
+    subjects: dict[str, Subject],
+    metrics: pl.DataFrame,
+    references: pl.DataFrame,
+    alerts: pl.DataFrame,
+    days: pl.DataFrame,
+) -> list[Row]:
+    whole = metrics.filter(WHOLE_POPULATION & col("finest"))
+    figures = pl.concat(
+        _headline(METRICS[name], whole.filter(col("monitor").is_in(monitors)), references.filter(WHOLE_POPULATION))
+        for name, monitors in _by_headline(subjects).items()
+    )
+    critical = alerts.lazy().filter(col("closed").is_null(), severity="critical").select(*MODEL, critical=True)
+    gaps = days.lazy().group_by(MODEL).agg(longest_gap=col("day").sort().diff().max().dt.total_days())
+    found = status.lazy()
+    for more in (figures, critical.unique(), gaps):
+        found = found.join(more, on=MODEL, how="left")
+    described = [
+        row | {"state": _state(row), "remark": _remark(row), "metric": METRICS[subjects[row["monitor"]].headline]}
+        for row in found.sort("gain", *MODEL, nulls_last=True).collect(engine="in-memory").to_dicts()
+    ]
+    return sorted(described, key=lambda row: list(State).index(row["state"]))
+
+
+def _state(row: Row) -> State:
+    holds = {
+        State.CRITICAL: row["critical"],
+        State.FAILED: _has_failed(row),
+        State.WARNING: row["open_alerts"],
+        # A weekly or monthly batch is not late until it has been quiet for longer than ever before.
+        State.STALE: (row["days_behind"] or 0) > (row["longest_gap"] or 1),
+        State.EMPTY: row["model"] is None,
+        State.WAITING: row["not_judged"],
+    }
+    return next((state for state, it_holds in holds.items() if it_holds), State.HEALTHY)
+
+
+def _remark(row: Row) -> str | None:
+    return f"The last run {row['result']}" if _has_failed(row) else row["not_judged"]
+
+
+def _has_failed(row: Row) -> bool:
+    return row["result"] not in (None, "ok")
+
+
+def _by_headline(subjects: dict[str, Subject]) -> dict[str, list[str]]:
+    monitors: dict[str, list[str]] = {}
+    for name, about in subjects.items():
+        monitors.setdefault(about.headline, []).append(name)
+    return monitors
+
+
+def _headline(metric: Metric, windows: pl.DataFrame, references: pl.DataFrame) -> pl.LazyFrame:
+    """Each model's latest value and sparkline. Immature windows count only while the model has no other."""
+    nothing = pl.lit(None, pl.Float64)
+    reference = col(metric.name) if metric.name in references.columns else nothing
+    final = col("mature") | (not metric.needs_labels)
+    defined = (
+        windows.lazy()
+        .filter(col(metric.name).is_not_null())
+        .filter(final | ~final.any().over(MODEL))
+        .select(*MODEL, "grain", "date", value=metric.name, se=col(metric.se) if metric.se else nothing, final=final)
+        .filter(col("date").rank(descending=True).over(MODEL) <= SPARKLINE_WINDOWS)
+        .join(references.lazy().select(*MODEL, reference=reference), on=MODEL, how="left", maintain_order="left")
+    )
+    low = pl.min_horizontal(col("value").min().over(MODEL), "reference")
+    high = pl.max_horizontal(col("value").max().over(MODEL), "reference")
+    day = col("date").to_physical()
+
+    def height(value: str) -> pl.Expr:
+        share = (col(value) - (col("low") + col("high")) / 2) / (col("high") - col("low")).clip(LEAST_SPARKLINE_RANGE)
+        return ((0.5 - share) * SPARKLINE_HEIGHT).round(1)
+
+    across = ((day - day.min()) / (day.max() - day.min())).over(MODEL).fill_nan(1) * SPARKLINE_WIDTH
+    change = col("value") - col("reference")
+    return (
+        defined.with_columns(low=low, high=high, x=across.round(1))
+        .with_columns(y=height("value"), reference_y=height("reference"))
+        .with_columns(point=pl.format("{},{}", "x", "y"))
+        .group_by(MODEL)
+        .agg(col("grain", "date", "value", "se", "final", "reference", "y", "reference_y").last(), "point")
+        .with_columns(change=change, gain=change * metric.better, margin=col("se") * Z_95 * metric.se_scale)
+    )

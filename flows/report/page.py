@@ -1,0 +1,134 @@
+"""Fill the template, and write the one file."""
+
+import datetime as dt
+import os
+import zlib
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+from uuid import uuid4
+
+from scorewatch import __version__
+from scorewatch.configs.errors import ScorewatchError
+from scorewatch.flows.report import overview
+from scorewatch.flows.report.payload import compressed
+from scorewatch.metrics.glossary import Metric
+
+if TYPE_CHECKING:
+    from jinja2 import Template
+
+ASSETS = Path(__file__).with_name("assets")
+# In the order in which they need each other.
+SCRIPTS = ("dom", "format", "statistics", "data", "charts", "controls", "trend", "period", "bins", "explorer", "leaderboard", "main")
+
+
+class Contents(NamedTuple):
+    title: str
+    metrics: dict[str, list[Metric]]
+    data: str
+    """From `payload.pack`."""
+    as_of: dt.date | None = None
+    """None for a single file, which has no views over time."""
+    overview: Sequence[dict[str, Any]] = ()
+    incidents: Sequence[dict[str, Any]] = ()
+    windows_left_out: int = 0
+
+
+class Shell:
+    """The parts of the page that do not depend on the figures."""
+
+    def __init__(self, cache_folder: Path | None = None) -> None:
+        self._template = _template()
+        self._library = _library(cache_folder)
+
+    def write(self, out: Path, contents: Contents) -> None:
+        from markupsafe import Markup
+
+        def asset(name: str) -> Markup:
+            return Markup((ASSETS / name).read_text(encoding="utf-8"))
+
+        parts = self._template.generate(
+            contents._asdict(),
+            data=Markup(contents.data),
+            library=Markup(self._library),
+            views=asset("views.html"),
+            style=asset("style.css"),
+            scripts=[asset(f"{name}.js") for name in SCRIPTS],
+        )
+        try:
+            _replace(out, parts)
+        except OSError as error:
+            raise ScorewatchError(
+                f"Cannot write the report to {out}: {error.strerror or error}. "
+                "Name a file in a folder that you can write to and that has room."
+            ) from error
+
+
+def shown(value: float | None, style: str = "number", *, signed: bool = False) -> str:
+    """As `format.js` writes it."""
+    if value is None:
+        return "n/a"
+    sign = "+" if signed else ""
+    if style == "percent":
+        text = f"{value * 100:{sign}.1f}" + (" pts" if signed else "%")
+    else:
+        text = f"{value:{sign},.0f}" if style == "count" else f"{value:{sign}.3f}"
+    return text.replace("-", "\N{MINUS SIGN}")
+
+
+@cache
+def _template() -> "Template":
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+    templates = Environment(
+        loader=FileSystemLoader(ASSETS),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        optimized=False,
+    )
+    templates.filters["shown"] = shown
+    sparkline = {"width": overview.SPARKLINE_WIDTH, "height": overview.SPARKLINE_HEIGHT}
+    return templates.get_template("page.html", globals={"version": __version__, "sparkline": sparkline})
+
+
+def _library(cache_folder: Path | None) -> str:
+    """Plotly's script, packed. Its Python side is never imported, and a nightly run packs it only once."""
+    package = find_spec("plotly")
+    if package is None or package.origin is None:
+        raise ScorewatchError("The report draws its charts with Plotly. Install it with: pip install plotly")
+    script = (Path(package.origin).parent / "package_data" / "plotly.min.js").read_bytes()
+    if cache_folder is None:
+        return _packed(script)
+    kept = cache_folder / f"plotly-{zlib.crc32(script):08x}.txt"
+    with suppress(OSError):
+        return kept.read_text(encoding="ascii")
+    with suppress(OSError):  # it only saves time
+        for older in cache_folder.glob("plotly-*.txt"):
+            older.unlink()
+        _replace(kept, [_packed(script)], durable=True)
+    return _packed(script)
+
+
+@cache
+def _packed(script: bytes) -> str:
+    return compressed(script, level=4)
+
+
+def _replace(target: Path, parts: Iterable[str], *, durable: bool = False) -> None:
+    """A reader sees the old file or the new one, never a part."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.parent / f".{uuid4().hex}.tmp"
+    try:
+        with draft.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(parts)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

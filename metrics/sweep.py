@@ -1,0 +1,49 @@
+"""The confusion matrix over a range of thresholds, and the threshold with the best F1."""
+
+import polars as pl
+from polars import col
+
+from scorewatch.configs.schema import Scoring
+from scorewatch.metrics import reference
+from scorewatch.metrics.confusion import confusion_figures, flagged
+from scorewatch.metrics.samples import CLASSES, below, counts, oriented, per_window, size
+
+
+def best_thresholds(samples: pl.DataFrame, higher_is_positive: bool) -> pl.Series:
+    """For each window, a threshold with the highest F1 of all there are, or NULL where it has no positives.
+
+    Flagging one more negative never raises F1, so only the cuts just beside a positive are tried.
+    Of equally good cuts, the one that flags least wins.
+
+    >>> scores = {"positive": [[0.4, 0.9]], "negative": [[0.1, 0.3, 0.6]], "unlabelled": [[0.2]]}
+    >>> best_thresholds(pl.DataFrame(scores), higher_is_positive=True).item()
+    0.3
+    """
+    ranked = oriented(samples.select(*CLASSES), higher_is_positive)
+    # No threshold flags a score of minus infinity.
+    reachable = pl.element().filter(pl.element() > float("-inf"))
+    ranked = ranked.with_columns(lowest=col("positive").list.eval(reachable.unique(maintain_order=True).reverse()))
+    tried = ranked.hstack(flagged(ranked, col("lowest"), with_ties=True))
+    f1 = col("tp") * 2.0 / (col("tp") + col("fp") + size("positive"))
+    best = tried.select(*CLASSES, lowest=pl.concat_list(col("lowest").list.get(f1.list.arg_max(), null_on_oob=True)))
+    kept = per_window(best, **{f"{name}_kept": below(name, "lowest", "excluded") for name in CLASSES})
+    highest_kept = pl.max_horizontal(col(name).list.head(col(f"{name}_kept").list.first()).list.last() for name in CLASSES)
+    lowest = col("lowest").list.first()
+    whole_number_below = pl.when(lowest.is_finite()).then(pl.min_horizontal(lowest.ceil() - 1, lowest - lowest.abs() * 1e-15))
+    threshold = pl.coalesce(pl.when(highest_kept.is_finite()).then(highest_kept), whole_number_below, 0.0)
+    sign = 1.0 if higher_is_positive else -1.0
+    return best.hstack(kept).select(best=pl.when(lowest.is_not_null()).then(threshold * sign + 0.0)).to_series()
+
+
+def threshold_table(samples: pl.DataFrame, scoring: Scoring) -> pl.DataFrame:
+    """Rows of `confusion` at each window's own quantiles, the usual cuts and the one that has the `best_f1`."""
+    # Every window is a series of its own, whatever its name.
+    apart = samples.with_columns(model=pl.int_range(pl.len()).cast(pl.String))
+    windows = reference.attach(apart, reference.distribution(apart, scoring), scoring)
+    windows = windows.with_columns(best_thresholds(samples, scoring.higher_is_positive))
+    windows = windows.with_columns(pl.concat_list("cuts", "best").list.drop_nulls().list.unique().list.sort())
+    ranked = oriented(windows, scoring.higher_is_positive)
+    found = flagged(ranked, col("cuts") if scoring.higher_is_positive else col("cuts") * -1.0)
+    rows = windows.select("date", "best", threshold="cuts", **counts()).hstack(found).filter(size("threshold") > 0)
+    rows = rows.explode("threshold", *found.columns)
+    return confusion_figures(rows.with_columns(cut_score="threshold", best_f1=col("threshold").eq_missing(col("best"))))
