@@ -18,7 +18,8 @@ def means(windows: pl.DataFrame, by: Sequence[str], metrics: Iterable[Metric]) -
     For a mean over rows, such as the Brier score, that is the figure of the pooled rows. AUC so becomes the share
     of pairs in the right order among the pairs that lie within one window.
     """
-    terms, found = {}, {}
+    terms: dict[str, pl.Expr] = {}
+    found: dict[str, pl.Expr] = {}
     for metric in metrics:
         counts = col(metric.name).is_not_null() & (col("mature") | (not metric.needs_labels))
         weight = pl.when(counts).then(col(metric.weight).cast(pl.Float64) if metric.weight else 1.0)

@@ -27,9 +27,13 @@ def best_thresholds(samples: pl.DataFrame, higher_is_positive: bool) -> pl.Serie
     f1 = col("tp") * 2.0 / (col("tp") + col("fp") + size("positive"))
     best = tried.select(*CLASSES, lowest=pl.concat_list(col("lowest").list.get(f1.list.arg_max(), null_on_oob=True)))
     kept = per_window(best, **{f"{name}_kept": below(name, "lowest", "excluded") for name in CLASSES})
-    highest_kept = pl.max_horizontal(col(name).list.head(col(f"{name}_kept").list.first()).list.last() for name in CLASSES)
+    highest_kept = pl.max_horizontal(
+        col(name).list.head(col(f"{name}_kept").list.first()).list.last() for name in CLASSES
+    )
     lowest = col("lowest").list.first()
-    whole_number_below = pl.when(lowest.is_finite()).then(pl.min_horizontal(lowest.ceil() - 1, lowest - lowest.abs() * 1e-15))
+    whole_number_below = pl.when(lowest.is_finite()).then(
+        pl.min_horizontal(lowest.ceil() - 1, lowest - lowest.abs() * 1e-15)
+    )
     threshold = pl.coalesce(pl.when(highest_kept.is_finite()).then(highest_kept), whole_number_below, 0.0)
     sign = 1.0 if higher_is_positive else -1.0
     return best.hstack(kept).select(best=pl.when(lowest.is_not_null()).then(threshold * sign + 0.0)).to_series()

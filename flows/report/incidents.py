@@ -50,7 +50,9 @@ def _movers(metric: Metric, incidents: pl.DataFrame, segments: pl.DataFrame, con
     lasts = (col("date") < col("closed")) | (col("date") == col("opened"))
     during = windows.filter((col("date") >= col("opened")) & lasts.fill_null(True))
     keys = [*_PLACE, *CUT] if metric.at_cut else _PLACE
-    before = _figure(metric, windows.filter("in_reference"), confusion).select(*keys, before="value", rows_before="rows")
+    before = _figure(metric, windows.filter("in_reference"), confusion).select(
+        *keys, before="value", rows_before="rows"
+    )
     after = _figure(metric, during, confusion).select(*keys, during="value", rows="rows")
     both = before.join(after, on=keys, how="full", coalesce=True, nulls_equal=True)
     if metric.style == "count":  # a value that vanished or appeared has moved

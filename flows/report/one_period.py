@@ -18,9 +18,13 @@ def write(samples: pl.DataFrame, scoring: Scoring, title: str, out: Path) -> Non
     """Each group stands as a model with one window, binned at its own deciles."""
     name = pl.when(col("segment") == ALL).then("model").otherwise(pl.format("{}: {}", "segment", "segment_value"))
     # Two combinations of values can be spelt alike.
-    name = name + pl.when(name.is_duplicated()).then(pl.format(" ({})", pl.int_range(1, pl.len() + 1))).otherwise(pl.lit(""))
+    name = name + pl.when(name.is_duplicated()).then(pl.format(" ({})", pl.int_range(1, pl.len() + 1))).otherwise(
+        pl.lit("")
+    )
     whole = pl.lit(ALL)
-    groups = samples.with_columns(model=name, grain=pl.lit("day"), date=dt.date.today(), segment=whole, segment_value=whole)
+    groups = samples.with_columns(
+        model=name, grain=pl.lit("day"), date=dt.date.today(), segment=whole, segment_value=whole
+    )
     best = groups.select("model", best=best_thresholds(groups, scoring.higher_is_positive))
     own = reference.distribution(groups, scoring).join(best, on="model")
     own = own.with_columns(

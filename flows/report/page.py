@@ -22,7 +22,20 @@ if TYPE_CHECKING:
 
 ASSETS = Path(__file__).with_name("assets")
 # In the order in which they need each other.
-SCRIPTS = ("dom", "format", "statistics", "data", "charts", "controls", "trend", "period", "bins", "explorer", "leaderboard", "main")
+SCRIPTS = (
+    "dom",
+    "format",
+    "statistics",
+    "data",
+    "charts",
+    "controls",
+    "trend",
+    "period",
+    "bins",
+    "explorer",
+    "leaderboard",
+    "main",
+)
 
 
 class Contents(NamedTuple):

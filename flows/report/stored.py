@@ -89,7 +89,9 @@ def _together(of_monitors: dict[str, pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(rows.with_columns(monitor=pl.lit(name)) for name, rows in of_monitors.items())
 
 
-def _marked(metrics: pl.DataFrame, subjects: dict[str, Subject], days: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
+def _marked(
+    metrics: pl.DataFrame, subjects: dict[str, Subject], days: pl.DataFrame, spans: pl.DataFrame
+) -> pl.DataFrame:
     """The windows in order of date, each with whether it is of the `finest` grain, `in_reference` and `frozen`."""
     grains = {name: about.grain for name, about in subjects.items()}
     lost = days.filter("frozen").lazy()

@@ -13,6 +13,7 @@ const COLOURS = {
   red: "#b3261e",
 };
 const TICKS = { number: "", percent: ".1~%", count: "~s" };
+const LEGEND = { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", itemclick: false, itemdoubleclick: false };
 const DASHED = { color: COLOURS.quiet, dash: "dash", width: 1.3 };
 const DIAGONAL = { x: [0, 1], y: [0, 1], name: "Guessing", mode: "lines", line: DASHED, hoverinfo: "skip" };
 
@@ -47,7 +48,7 @@ function draw(id, traces, layout, onClick) {
     font: { family: fontFamily, size: parseFloat(fontSize) * 0.8, color: COLOURS.quiet },
     margin: { l: 8, r: 12, t: 8, b: 8 },
     showlegend: true,
-    legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", itemclick: false, itemdoubleclick: false },
+    legend: LEGEND,
     hoverlabel: { bgcolor: "#fff", bordercolor: COLOURS.grey, font: { color: COLOURS.ink } },
     dragmode: false,
   };

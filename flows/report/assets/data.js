@@ -45,8 +45,11 @@ function windowsOf(place, cut) {
   return windows.filter(({ date }) => cells.has(date)).map((window) => Object.assign(window, cells.get(window.date)));
 }
 
+/** Those in use come first, since frozen windows may keep cuts that the config no longer has. */
 function cutOptions(place, names) {
-  const cuts = distinct(matching(data.matrices, place, names), CUT);
+  const rows = matching(data.matrices, place, names);
+  const latest = (row) => row.date.reduce((a, b) => (a > b ? a : b));
+  const cuts = distinct(rows.map((row) => ({ ...row, latest: latest(row) })).sort((a, b) => inOrder(b.latest, a.latest)), CUT);
   return cuts.map((cut) => ({ key: keyOf(cut, CUT), label: cutText(cut, monitorOf(place)), cut }));
 }
 
@@ -60,8 +63,7 @@ function alike(rows, place, period, names) {
     .filter(({ windows }) => windows.length)
     .sort((a, b) => (a.windows.at(-1).date < b.windows.at(-1).date ? 1 : -1));
   const leftOut = sum(found.slice(1), ({ windows }) => windows.length);
-  const caveat = leftOut ? ` This leaves out ${counted(leftOut, "window")} stored with another reference or config.` : "";
-  return found.length ? { ...found[0], caveat } : null;
+  return found.length ? { ...found[0], caveat: leftOutText(leftOut) } : null;
 }
 
 /** The metric's value in the reference. A figure that depends on the window's length has one at the finest grain. */

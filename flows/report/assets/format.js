@@ -16,6 +16,8 @@ function shown(value, style = "number", signed = false) {
 const shownInterval = ({ low, high }, style) => (isKnown(low) ? `${shown(low, style)} to ${shown(high, style)}` : "");
 const counted = (count, noun) => `${shown(count, "count")} ${noun}${count === 1 ? "" : "s"}`;
 const periodText = ({ from, to }) => (from === to ? from : `${from} to ${to}`);
+const leftOutText = (count) =>
+  count ? ` This leaves out ${counted(count, "window")} stored with another reference or config.` : "";
 
 function cutText({ threshold, top }, monitor) {
   if (isKnown(threshold)) return `scores ${monitor.higher_is_positive ? "above" : "below"} ${threshold}`;

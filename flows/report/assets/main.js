@@ -74,7 +74,7 @@ class Detail {
     const windowsAtCut = cut ? within(windowsOf(place, cut), period) : [];
     showSummary(place, this.overTime && period, windows);
     showPairs(windows);
-    showMatrix(windowsAtCut);
+    showMatrix(windows, cut, windowsAtCut);
     showBins(place, period);
     this.explorer.show(place, period);
     showFigures(place, windows, cut, windowsAtCut);

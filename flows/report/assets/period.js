@@ -52,9 +52,10 @@ function matrixView(cells) {
   ];
 }
 
-function showMatrix(windowsAtCut) {
-  const cells = totals(windowsAtCut, CELLS);
-  if (showIf("matrix-card", cells.tp + cells.fp + cells.fn + cells.tn > 0)) fill("matrix", ...matrixView(cells));
+function showMatrix(windows, cut, windowsAtCut) {
+  if (!showIf("matrix-card", cut && windows.some((window) => window.n_labelled))) return;
+  const caveat = leftOutText(windows.length - windowsAtCut.length);
+  fill("matrix", ...matrixView(totals(windowsAtCut, CELLS)), caveat && element("p", { class: "quiet" }, caveat));
 }
 
 function showFigures(place, windows, cut, windowsAtCut) {

@@ -65,8 +65,8 @@ function volumeTraces(windows, grain, hasOutcomes) {
 }
 
 function shading(from, to, fillcolor, text) {
-  const label = { text, textposition: "bottom left", font: { size: 11 } };
-  return { type: "rect", x0: from, x1: to, yref: "y domain", y0: 0, y1: 1, fillcolor, label, line: { width: 0 }, layer: "below" };
+  const label = { text, textposition: "top left", font: { size: 11 } };
+  return { type: "rect", x0: from, x1: to, yref: "y domain", y0: 0, y1: 1, fillcolor, label, line: { width: 0 } };
 }
 
 /** Every incident of the model gets a mark, and those of this kind of metric are shaded while they last. */
@@ -108,6 +108,7 @@ function showTrend(place, metric, cut, onPick) {
     yaxis2: axis("Volume", "count", { domain: [0, 0.18], nticks: 3 }),
     yaxis3: { overlaying: "y", range: [0, 1], visible: false, fixedrange: true },
     barmode: "stack",
+    legend: { ...LEGEND, traceorder: "normal" },
     shapes: [...spans.map(({ start, end }) => shading(start, end, "rgba(88, 100, 116, 0.08)", "Reference")), ...incidents.shapes],
   };
   draw("trend", traces, layout, ({ x }) => onPick(x));

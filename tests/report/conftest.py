@@ -1,0 +1,41 @@
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from tests.report.browser import Report
+
+OFFLINE = "disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
+
+
+# Playwright keeps an event loop running, which must not outlast the module that uses it.
+@pytest.fixture(scope="module")
+def chromium():
+    found = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    assert found, "These tests need Chromium on PATH."
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=found, args=[f"--{flag}" for flag in OFFLINE.split()])
+
+
+@pytest.fixture
+def visit(chromium):
+    """Opens a report. The test fails if the page logs anything, shows a broken figure or asks for another file."""
+    pages, problems = [], []
+
+    def opened(path, width=1280, **options):
+        page, address = chromium.new_page(viewport={"width": width, "height": 800}, **options), path.as_uri()
+        pages.append(page)
+        page.on("console", lambda message: problems.append(message.text))
+        page.on("pageerror", lambda error: problems.append(error.stack))
+        page.on("request", lambda request: request.url == address or problems.append(request.url))
+        page.goto(address)
+        if options.get("java_script_enabled", True):
+            page.wait_for_selector("#loading", state="detached")
+        return Report(page)
+
+    yield opened
+    for page in pages:
+        text = page.inner_text("body")
+        problems += [word for word in ("NaN", "undefined", "null", "None", "[object") if word in text]
+        page.close()
+    assert problems == []
