@@ -99,7 +99,9 @@ def test_the_views_of_a_period_match_history(contest, shown):
     assert tuple(whole(row["Count"]) for row in shown.rows("#pairs")) == pairs
     means = sql(contest, f"SELECT {MEAN_AUC}, wavg(brier, n_labelled), avg(psi) FROM metrics {where}").row(0)
     figures = shown.figures()
-    assert [number(figures[name]["Value"]) for name in ("AUC", "Brier score", "PSI")] == pytest.approx(means, abs=AS_SHOWN)
+    assert [number(figures[name]["Value"]) for name in ("AUC", "Brier score", "PSI")] == pytest.approx(
+        means, abs=AS_SHOWN
+    )
     bins = sql(
         contest,
         f"""SELECT sum(n_predictions) AS n, sum(n_positive) AS positives, sum(n_labelled) AS labelled,
