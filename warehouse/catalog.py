@@ -85,19 +85,29 @@ class Catalog:
     def id_kinds(self) -> list[IdKind]:
         return shared_kinds(self.parts["id_kinds"].unique().to_list())
 
-    def days_fed_by(self, parts: pl.DataFrame) -> pl.Series:
-        fed = self.only(parts)
-        return pl.concat([fed.contents["day"], fed.links["day"]]).unique()
-
     def losses_since(self, earlier: Self) -> pl.Series:
-        """The days fed by a part that has since vanished or been cut short, as a purge would leave it."""
-        both = earlier.parts.join(self.parts, on=PART_KEY, how="left", suffix="_now")
+        """The days that have lost source rows, as a purge would leave them, whatever the config makes of those rows."""
         shrank = col("rows_now").fill_null(0) < col("rows")
-        starts_later = col("first_day_now").fill_null(LATEST_DAY) > col("first_day")
+        starts_later = (col("first_day_now").fill_null(LATEST_DAY) > col("first_day")).fill_null(False)
         # Dated outcomes that shrink while the oldest stay were corrected, not purged.
         dated_outcomes = (col("side") == "outcomes") & col("first_day").is_not_null()
-        lost = starts_later.fill_null(False) | (shrank & ~dated_outcomes)
-        return earlier.days_fed_by(both.filter(col("version").ne_missing(col("version_now")), lost))
+        cut_short = earlier.parts.join(self.parts, on=PART_KEY, how="left", suffix="_now").filter(
+            col("version").ne_missing(col("version_now")), starts_later | (shrank & ~dated_outcomes)
+        )
+        if cut_short.is_empty():
+            return pl.Series(dtype=pl.Date)
+        # Rows that only moved to another part, as when files are compacted, are not lost.
+        days = earlier._feeders().join(earlier.only(cut_short)._feeders(), on=["side", "day"], how="semi")
+        return days.join(self._feeders(), on=["side", "day"], how="left", suffix="_now").filter(shrank | starts_later)[
+            "day"
+        ]
+
+    def _feeders(self) -> pl.DataFrame:
+        """For each side and prediction day, the total `rows` and the `first_day` of the parts that feed it."""
+        feeds = pl.concat(frame.select(*PART_KEY, "day") for frame in (self.contents, self.links)).unique()
+        return (
+            feeds.join(self.parts, on=PART_KEY).group_by("side", "day").agg(col("rows").sum(), col("first_day").min())
+        )
 
 
 def shared_kinds(kinds_of_parts: list[list[IdKind]]) -> list[IdKind]:

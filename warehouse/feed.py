@@ -37,10 +37,12 @@ class Feed:
     def segments(self) -> list[str]:
         return [f"segment{i}" for i in range(len(self.monitor.segments))]
 
-    @property
-    def model(self) -> str:
-        """SQL for a prediction's model."""
-        return f"coalesce(model, {literal(MISSING)})" if self.monitor.predictions.model else literal(self.name)
+    def with_model(self, predictions: str) -> str:
+        """Give every prediction a `model`, and keep the column as it is stored in `own_model`."""
+        if not self.monitor.predictions.model:
+            return f"SELECT *, {literal(self.name)} AS model, model AS own_model FROM ({predictions})"
+        named = f"coalesce(nullif(model, ''), {literal(MISSING)})"
+        return f"SELECT * REPLACE ({named} AS model), model AS own_model FROM ({predictions})"
 
     @property
     def dates_outcomes(self) -> bool:

@@ -14,10 +14,12 @@ import polars as pl
 from numpy.typing import NDArray
 from polars import col
 
+from scorewatch.warehouse.parallel import spread
+
 Entries = NDArray[np.uint64]
 TAGS = 2**16
 SHARD_ENTRIES = 2_000_000
-SLICE_ENTRIES = 600_000  # small enough that a slice's join stays in the processor's cache
+SLICE_ENTRIES = 500_000  # small enough that a slice stays in the processor's cache
 MOST_PAIRS_PER_ID = 64
 
 
@@ -29,7 +31,7 @@ def entry(ids: Sequence[str], tag: str) -> str:
 def write_shards(chunks: Iterable[pl.DataFrame], new_file: Callable[[], Path]) -> list[Path]:
     """Save entries as files of sorted, distinct values."""
     shards = []
-    for arrays in _gathered(chunk.to_series().to_numpy() for chunk in chunks):
+    for arrays in _gathered(piece.to_numpy() for chunk in chunks for piece in chunk.to_series().get_chunks()):
         entries = np.concatenate(arrays)
         entries.sort()
         shards.append(new_file())
@@ -38,61 +40,70 @@ def write_shards(chunks: Iterable[pl.DataFrame], new_file: Callable[[], Path]) -
 
 
 def has_repeats(hashes: pl.Series) -> bool:
-    return not _starts_run(np.sort(hashes.to_numpy())).all()
+    ascending = np.concatenate([piece.to_numpy() for piece in hashes.get_chunks()])
+    ascending.sort()
+    return not _starts_run(ascending).all()
 
 
-def link(
-    predictions: Sequence[Path], outcomes: Sequence[tuple[Path, int]], spread: Callable[..., Iterable[pl.DataFrame]]
-) -> pl.DataFrame:
-    """The distinct pairs of a prediction tag (`day`) and an outcome tag plus its shard's offset (`unit`).
+def link(predictions: Sequence[Path], outcomes: Sequence[Path]) -> pl.DataFrame:
+    """The distinct pairs of a prediction tag (`day`) and a `unit`: an outcome tag plus TAGS per earlier shard.
 
-    `spread` is a parallel `map`.
+    Hashes are taken a range at a time. Their leading bits are then all the same, which makes room for
+    a wider tag, so that one sort of bare integers puts both sides' equal hashes next to each other.
     """
     if not predictions or not outcomes:
         return pl.DataFrame(schema={"day": pl.UInt32, "unit": pl.UInt32})
-    files = [*predictions, *(file for file, _ in outcomes)]
-    slices = sum(file.stat().st_size for file in files) // (8 * SLICE_ENTRIES) + 1
-    cuts = np.array([2**48 * i // slices * TAGS for i in range(1, slices)], dtype=np.uint64)
-    bounds = {file: _bounds(file, cuts) for file in files}
-
-    def read(shards: Iterable[tuple[Path, int]], index: int) -> tuple[Entries, NDArray[np.uint32]]:
-        pieces, tags = [], []
-        for file, offset in shards:
-            start, end = bounds[file][index : index + 2]
-            pieces.append(np.fromfile(file, "<u8", count=end - start, offset=8 * start))
-            tags.append(np.add(pieces[-1].view("<u2")[::4], offset, dtype=np.uint32))
-        return np.concatenate(pieces) >> np.uint64(16), np.concatenate(tags)
+    shards = [*((file, 0) for file in predictions), *((file, TAGS * i) for i, file in enumerate(outcomes, 1))]
+    size = sum(file.stat().st_size for file, _ in shards) // 8
+    spare_bits = max((size // SLICE_ENTRIES).bit_length(), len(outcomes).bit_length())
+    cuts = np.arange(1, 2**spare_bits, dtype=np.uint64) << (64 - spare_bits)
+    bounds = [_bounds(file, cuts) for file, _ in shards]
 
     def link_slice(index: int) -> pl.DataFrame:
-        days, units = read(((file, 0) for file in predictions), index), read(outcomes, index)
-        return _pairs(_frame(days, "day", likely_in=units[0]), _frame(units, "unit", likely_in=days[0]))
+        pieces = []
+        for (file, offset), ends in zip(shards, bounds, strict=True):
+            piece = np.fromfile(file, "<u8", count=ends[index + 1] - ends[index], offset=8 * ends[index])
+            tags = piece & (TAGS - 1)
+            piece ^= tags
+            piece <<= spare_bits
+            piece += tags
+            piece += offset
+            pieces.append(piece)
+        entries = np.concatenate(pieces)
+        entries.sort()
+        return _pairs(entries, TAGS << spare_bits)
 
-    return pl.concat(spread(link_slice, range(slices))).unique()
+    found = pl.concat(spread(link_slice, range(2**spare_bits))).unique()
+    return found.with_columns(col("unit") - TAGS)
 
 
-def _frame(entries: tuple[Entries, NDArray[np.uint32]], tag: str, likely_in: Entries) -> pl.DataFrame:
-    hashes, tags = entries
-    if len(likely_in) * 8 < len(hashes):
-        # A night's few new ids meet all the old ones, most of which a small bitmap rules out.
-        seen = np.zeros(2**20, dtype=np.bool_)
-        seen[likely_in.view(np.int64) & (len(seen) - 1)] = True
-        kept = np.flatnonzero(seen.take(hashes.view(np.int64) & (len(seen) - 1)))
-        hashes, tags = hashes[kept], tags[kept]
-    return pl.DataFrame({"hash": hashes, tag: tags})
+def _pairs(entries: Entries, tags: int) -> pl.DataFrame:
+    """Pairs of tags from sorted entries of both sides. Outcomes' tags start at TAGS."""
+    same = np.zeros(len(entries) + 1, dtype=np.bool_)  # whether an entry has the hash of the one before
+    np.less(entries[1:] ^ entries[:-1], tags, out=same[1:-1])
+    # Nearly every id is scored on one day and has one outcome, which is a run of two.
+    second = np.flatnonzero(same[1:-1] & ~same[:-2] & ~same[2:]) + 1
+    twos = pl.DataFrame({"day": entries[second - 1] & (tags - 1), "unit": entries[second] & (tags - 1)})
+    packed = twos.select((col("unit") * tags + col("day")).unique()).to_series()
+    found = pl.DataFrame({"day": packed % tags, "unit": packed // tags}).filter(col("day") < TAGS, col("unit") >= TAGS)
+    middle = np.flatnonzero(same[:-1] & same[1:])
+    if len(middle):
+        longer = np.zeros(len(entries), dtype=np.bool_)
+        longer[middle - 1] = longer[middle] = longer[middle + 1] = True
+        found = pl.concat([found, _pairs_in_longer_runs(pl.Series("entry", entries[longer]), tags)])
+    return found.cast(pl.UInt32)
 
 
-def _pairs(days: pl.DataFrame, units: pl.DataFrame) -> pl.DataFrame:
-    found = []
-    if has_repeats(units["hash"]):
-        # An id scored and labelled every day would give days x days pairs. Link such ids' tags wholesale.
-        repeats = units.group_by("hash").len().join(days.group_by("hash").len(), on="hash")
-        busy = repeats.filter(col("len").cast(pl.Int64) * col("len_right") > MOST_PAIRS_PER_ID)
-        tags = [side.join(busy, on="hash", how="semi").drop("hash").unique() for side in (days, units)]
-        found.append(tags[0].join(tags[1], how="cross"))
-        days = days.join(busy, on="hash", how="anti")
-    joined = days.lazy().join(units.lazy(), on="hash")
-    pair = joined.select(pair=col("unit").cast(pl.UInt64) * TAGS + col("day")).unique().collect(engine="in-memory")
-    return pl.concat([*found, pair.select(day=col("pair") % TAGS, unit=col("pair") // TAGS).cast(pl.UInt32)])
+def _pairs_in_longer_runs(entries: pl.Series, tags: int) -> pl.DataFrame:
+    rows = pl.DataFrame({"hash": entries // tags, "tag": entries % tags})
+    days = rows.filter(col("tag") < TAGS).rename({"tag": "day"})
+    units = rows.filter(col("tag") >= TAGS).rename({"tag": "unit"})
+    # An id scored and labelled every day would give days x days pairs. Link such ids' tags wholesale.
+    repeats = units.group_by("hash").len().join(days.group_by("hash").len(), on="hash")
+    busy = repeats.filter(col("len").cast(pl.Int64) * col("len_right") > MOST_PAIRS_PER_ID)
+    busy_days, busy_units = (side.join(busy, on="hash", how="semi").drop("hash").unique() for side in (days, units))
+    others = days.lazy().join(busy.lazy(), on="hash", how="anti").join(units.lazy(), on="hash").drop("hash").unique()
+    return pl.concat([busy_days.join(busy_units, how="cross"), others.collect()])
 
 
 def _bounds(file: Path, cuts: Entries) -> list[int]:

@@ -75,7 +75,7 @@ class Matcher:
         state = state_of("label")
         if not deduplicate:
             return f"SELECT *, {state} AS state FROM ({labelled})"
-        same = f"{self._ids}, model, utc, score"
+        same = f"{self._ids}, cell, utc, score"
         has_id = " AND ".join(f"{column} IS NOT NULL" for column in self.feed.ids)
         own_time = ["outcome_utc DESC NULLS LAST"] if self.feed.dates_outcomes and not self.feed.outcomes else []
         order = ", ".join(["label IS NULL", *own_time, *self.feed.segments])
@@ -94,7 +94,7 @@ class Matcher:
     @property
     def row_hash(self) -> str:
         """Equal for the copies of a prediction that was logged twice."""
-        return f"hash({self._ids}, model, local, score)"
+        return f"hash({self._ids}, cell, local, score)"
 
     @property
     def shown_id(self) -> str:

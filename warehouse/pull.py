@@ -7,6 +7,7 @@ import polars as pl
 from polars import col
 
 from scorewatch.configs.errors import DataError, TransientError
+from scorewatch.configs.schema import MISSING
 from scorewatch.metrics.samples import State
 from scorewatch.warehouse.catalog import Catalog
 from scorewatch.warehouse.engine import literal, literals
@@ -47,7 +48,7 @@ class Puller:
         with self._feed.explaining():
             while True:
                 grouped, deduplicated = self._outcomes_repeat and bool(batch.outcome_parts), self._predictions_repeat
-                rows = self._fetch(self._query(batch, grouped, deduplicated), batch.rows)
+                rows = self._feed.engine.frame(self._query(batch, grouped, deduplicated))
                 if len(rows) > batch.rows and batch.outcome_parts and not grouped:
                     self._outcomes_repeat = True
                 elif len(rows) != batch.rows:
@@ -72,26 +73,16 @@ class Puller:
             f'scores, or set score_type = "rank" in [monitors.{self._feed.name}] if they are points or logits.'
         )
 
-    def _fetch(self, query: str, most: int) -> pl.DataFrame:
-        chunks, size = [], 0
-        for chunk in self._feed.engine.chunks(query):
-            chunks.append(chunk)
-            size += len(chunk)
-            if size > most:  # a join that multiplies rows could otherwise fill memory
-                break
-        return pl.concat(chunks, rechunk=True) if chunks else pl.DataFrame()
-
     def _query(self, batch: Batch, grouped: bool, deduplicated: bool) -> str:
         feed, matcher = self._feed, self._matcher
-        model = f"enum_code(model::ENUM({literals(batch.models)}))" if len(batch.models) > 1 else "0"
-        cell = f"(local::DATE - {literal(batch.days[0])})::INTEGER * {len(batch.models)} + {model}"
-        columns = [f"(({cell}) * {len(State)} + state)::UINTEGER AS key", "coalesce(score, 0) AS score", *feed.segments]
+        columns = [f"(cell * {len(State)} + state)::UINTEGER AS key", "coalesce(score, 0) AS score", *feed.segments]
         if feed.ids and not deduplicated:
             columns.append(f"{matcher.row_hash} AS row_hash")
         if grouped and not feed.monitor.horizon:
             columns.append("disputed")
         rows = matcher.with_state(self._labelled(batch, grouped), deduplicate=deduplicated)
-        return f"SELECT {', '.join(columns)} FROM ({rows})"
+        # One row too many shows that the join multiplies rows, and all of them might not fit in memory.
+        return f"SELECT {', '.join(columns)} FROM ({rows}) LIMIT {batch.rows + 1}"
 
     def _labelled(self, batch: Batch, grouped: bool) -> str:
         predictions, reader = self._predictions(batch), self._feed.outcomes
@@ -104,25 +95,27 @@ class Puller:
 
     def _predictions(self, batch: Batch) -> str:
         first, last = batch.days[0], batch.days[-1]
-        rows = self._named(self._feed.predictions.select(batch.prediction_parts, self._id_kinds, (first, last)))
+        rows = self._feed.with_model(
+            self._feed.predictions.select(batch.prediction_parts, self._id_kinds, (first, last))
+        )
         conditions = [f"local >= {literal(first)} AND local < {literal(last)} + 1"]
         held = self._catalog.contents.filter(col("day").is_between(first, last))
         if not held["day"].is_in(batch.days).all():
             conditions.append(f"local::DATE IN ({literals(batch.days)})")
         if not held["model"].is_in(batch.models).all():
             conditions.append(f"model IN ({literals(batch.models)})")
-        return f"FROM ({rows}) WHERE {' AND '.join(conditions)}"
-
-    def _named(self, predictions: str) -> str:
-        others = "* EXCLUDE (model)" if self._feed.monitor.predictions.model else "*"
-        return f"SELECT {others}, {self._feed.model} AS model FROM ({predictions})"
+        # On the stored column DuckDB searches once per distinct name, and otherwise once per row.
+        missing = batch.models.index(MISSING) if MISSING in batch.models else 0
+        model = f"coalesce(list_position([{literals(batch.models)}], own_model) - 1, {missing})"
+        cell = f"(local::DATE - {literal(first)})::INTEGER * {len(batch.models)} + {model}"
+        return f"SELECT *, {cell} AS cell FROM ({rows}) WHERE {' AND '.join(conditions)}"
 
     def _refuse_ambiguous_ids(self, batch: Batch) -> None:
         """Without a horizon, a later label is a correction only if each model scored the id once."""
         feed, catalog, ids = self._feed, self._catalog, ", ".join(self._feed.ids)
         days = catalog.links.filter(col("part").is_in(batch.outcome_parts))["day"]
         parts = catalog.contents.filter(col("day").is_in(days.implode()))["part"].unique().to_list()
-        predictions = self._named(feed.predictions.select(parts, self._id_kinds))
+        predictions = self._feed.with_model(feed.predictions.select(parts, self._id_kinds))
         found = feed.engine.rows(
             f"""SELECT {self._matcher.shown_id}, model FROM ({predictions})
             SEMI JOIN (FROM ({self._labelled(batch, grouped=True)}) WHERE disputed) USING ({ids})

@@ -25,6 +25,7 @@ OUTCOME_DAY = (
     f"CASE WHEN outcome_local IS NOT NULL THEN "
     f"least(greatest(outcome_local::DATE, {literal(EARLIEST_DAY)} - 1), {literal(LATEST_DAY)}) END"
 )
+_INDEXED_DAY = col("day").to_physical().fill_null(0).clip(0, id_index.TAGS - 1)
 
 
 def survey(feed: Feed, stored: Catalog) -> Catalog:
@@ -77,8 +78,7 @@ def _add(feed: Feed, reader: Reader, catalog: Catalog, parts: pl.DataFrame, id_k
     if not feed.outcomes:
         found["links"] = rows_by("outcome_day", "day").drop_nulls("outcome_day")
         return catalog.plus(parts=parts.with_columns(shards=[]), **found)
-    units = None if is_predictions else rows_by("outcome_day")
-    shards, units = _index(feed, reader, parts, units, id_kinds)
+    shards, units = _index(feed, reader, parts, rows_by("day" if is_predictions else "outcome_day"), id_kinds)
     names = pl.Series([[file.stem for file in shards[part]] for part in parts["part"]], dtype=pl.List(pl.String))
     catalog = catalog.plus(parts=parts.with_columns(shards=names), units=units, **found)
     return replace(catalog, shards=catalog.shards | {file.stem: file for files in shards.values() for file in files})
@@ -87,7 +87,8 @@ def _add(feed: Feed, reader: Reader, catalog: Catalog, parts: pl.DataFrame, id_k
 def _count(feed: Feed, reader: Reader, parts: pl.DataFrame) -> pl.DataFrame:
     """Rows by part, model, day, outcome day and label. What a table lacks is NULL."""
     columns, rows = reader.columns, reader.select(parts["part"].to_list())
-    keys = {"model": feed.model, "day": DAY} if columns.time else {}
+    keys = {"day": DAY} if columns.time else {}
+    keys |= {"model": "model"} if columns.model else {}
     keys |= {"outcome_day": OUTCOME_DAY} if columns.outcome_time else {}
     keys |= {"label": "label"} if columns.label else {}
     grouped = f"SELECT part, {aliased(keys)}, count(*) AS rows FROM ({rows}) GROUP BY ALL"
@@ -95,7 +96,7 @@ def _count(feed: Feed, reader: Reader, parts: pl.DataFrame) -> pl.DataFrame:
         pinned = (
             f"CASE WHEN day IS NOT NULL THEN least(greatest(day, {literal(dt.date.min)}), {literal(dt.date.max)}) END"
         )
-        grouped = f"SELECT * REPLACE ({pinned} AS day) FROM ({grouped})"
+        grouped = f"SELECT * REPLACE ({pinned} AS day) FROM ({feed.with_model(grouped)})"
     chunks = []
     for chunk in feed.engine.chunks(grouped):
         chunks.append(chunk.with_columns(part=parts["part"].gather(chunk["part"])))
@@ -112,41 +113,46 @@ def _count(feed: Feed, reader: Reader, parts: pl.DataFrame) -> pl.DataFrame:
 
 
 def _index(
-    feed: Feed, reader: Reader, parts: pl.DataFrame, units: pl.DataFrame | None, id_kinds: list[IdKind]
+    feed: Feed, reader: Reader, parts: pl.DataFrame, dates: pl.DataFrame, id_kinds: list[IdKind]
 ) -> tuple[dict[str, list[Path]], pl.DataFrame]:
-    """Index parts in groups. Returns each part's shards, and the outcome units with their tags."""
-    dates = dict(units.group_by("part").len().iter_rows()) if units is not None else {}
-    rows_per_tag = id_index.SHARD_ENTRIES // id_index.TAGS + 1
-    sized = (
-        (part, max(rows, dates.get(part, 0) * rows_per_tag)) for part, rows in parts.select("part", "rows").iter_rows()
-    )
-    groups = in_batches(sized, id_index.SHARD_ENTRIES)
+    """Index parts in groups, given the `dates` in each. Returns each part's shards, and the outcome units."""
+    # Counting a date as this many rows keeps a group within the index's tags.
+    size = pl.max_horizontal(col("rows").sum(), pl.len() * (id_index.SHARD_ENTRIES // id_index.TAGS + 1))
+    sizes = dict(dates.group_by("part", maintain_order=True).agg(size=size).rows())
+    groups = in_batches(sizes.items(), id_index.SHARD_ENTRIES)
 
     def index_group(group: list[str]) -> tuple[list[Path], pl.DataFrame]:
-        rows = f"({reader.select(group, id_kinds)}) WHERE {' AND '.join(f'{id} IS NOT NULL' for id in feed.ids)}"
-        tagged = SCHEMAS["units"].to_frame()
-        if units is None:
-            tag = f"{DAY} - DATE '1970-01-01'"
-            rows += f" AND local >= {literal(EARLIEST_DAY)} AND local < {literal(LATEST_DAY)}"
+        held = dates.filter(col("part").is_in(group))
+        if reader is feed.predictions:
+            day, tags = DAY, held.select("part", "day", tag=_INDEXED_DAY)
+            units = SCHEMAS["units"].to_frame()
         else:
-            tagged = units.filter(col("part").is_in(group)).with_row_index("tag")
-            tag, rows = _unit_tag(feed, group, tagged, rows)
-        entries = feed.engine.chunks(f"SELECT {id_index.entry(feed.ids, tag)} FROM {rows}")
-        return id_index.write_shards(entries, feed.engine.temporary_file), tagged
+            units = held.with_row_index("tag")
+            day, tags = OUTCOME_DAY, units.select("part", "tag", day="outcome_day")
+        tag, join = _tag(group, tags, day, by_day=reader is feed.predictions)
+        has_id = " AND ".join(f"{column} IS NOT NULL" for column in feed.ids)
+        query = f"SELECT {id_index.entry(feed.ids, tag)} FROM ({reader.select(group, id_kinds)}) {join} WHERE {has_id}"
+        entries = feed.engine.chunks(query) if sizes[group[0]] > id_index.SHARD_ENTRIES else [feed.engine.frame(query)]
+        return id_index.write_shards(entries, feed.engine.temporary_file), units
 
     indexed = list(spread(index_group, groups))
     shards = {part: files for group, (files, _) in zip(groups, indexed, strict=True) for part in group}
-    return shards, pl.concat(tagged for _, tagged in indexed)
+    units = pl.concat([found for _, found in indexed]) if indexed else pl.DataFrame()
+    return {part: shards.get(part, []) for part in parts["part"]}, units
 
 
-def _unit_tag(feed: Feed, group: list[str], tagged: pl.DataFrame, rows: str) -> tuple[str, str]:
-    """SQL for the tag of each outcome row, and the rows to take it from."""
+def _tag(group: list[str], tags: pl.DataFrame, day: str, *, by_day: bool) -> tuple[str, str]:
+    """SQL for each row's tag, and any join that it needs. `tags` has one for each part and day, in that order."""
+    if len(tags) == len(group):  # each part has one day, so no time needs reading
+        return f"({literal(str(tags['tag'].to_list()))}::INTEGER[])[part + 1]", ""
+    number = f"coalesce({day} - DATE '1970-01-01', 0)"
+    if by_day:
+        return f"least(greatest({number}, 0), {id_index.TAGS - 1})", ""
     position = col("part").replace_strict(group, range(len(group)), return_dtype=pl.Int64)
-    days = tagged.select(position * id_index.TAGS + col("outcome_day").to_physical().fill_null(0)).to_series()
-    day = f"coalesce({OUTCOME_DAY} - DATE '1970-01-01', 0)" if feed.dates_outcomes else "0"
-    keys = f"{literal(str(days.to_list()))}::BIGINT[]"
-    tags = f"(SELECT unnest(keys) AS key, unnest(range(len(keys))) AS tag FROM (SELECT {keys} AS keys))"
-    return "tag", f"(FROM {rows}) JOIN {tags} ON key = part::BIGINT * {id_index.TAGS} + {day}"
+    keys = tags.select(position * id_index.TAGS + col("day").to_physical().fill_null(0)).to_series().to_list()
+    listed = f"SELECT {literal(str(keys))}::BIGINT[] AS keys"
+    table = f"SELECT unnest(keys) AS key, unnest(range(len(keys))) AS tag FROM ({listed})"
+    return "tag", f"JOIN ({table}) ON key = part::BIGINT * {id_index.TAGS} + {number}"
 
 
 def _link(catalog: Catalog, new: pl.DataFrame) -> Catalog:
@@ -160,8 +166,7 @@ def _link(catalog: Catalog, new: pl.DataFrame) -> Catalog:
         offsets = offsets.with_columns(col("offset") * id_index.TAGS)
         pairs = id_index.link(
             [catalog.shards[shard] for shard in predictions.filter(side="predictions")["shards"].explode().unique()],
-            [(catalog.shards[shard], offset) for offset, shard in offsets.iter_rows()],
-            spread,
+            [catalog.shards[shard] for shard in offsets["shard"]],
         )
         units = catalog.units.join(shards, on="part").join(offsets, on="shard")
         linked = units.with_columns(unit=col("offset") + col("tag")).join(pairs, on="unit")

@@ -1,0 +1,104 @@
+"""History outlives its sources."""
+
+import shutil
+
+import polars as pl
+import pytest
+
+import scorewatch
+from tests.project import at, cases, day, monitor
+
+SETTINGS = {"grains": ["day", "week", "month"], "segments": ["region"]}
+
+
+@pytest.fixture
+def running(project):
+    project.write_days(range(35)).configure(monitor(**SETTINGS)).run(35)
+    return project
+
+
+@pytest.mark.parametrize("table", ["predictions", "outcomes"])
+def test_a_purge_erases_nothing_and_keeps_the_reference(running, table):
+    running.write_days([35]).run(36)
+    whole = running.figures()
+    shutil.rmtree(running.history)
+    running.run(35)
+    running.remove(table, 0, 1, 2)
+    assert running.run(36)[0].frozen_days == 3
+    running.assert_figures(whole)
+    assert running.run(36)[0].rows == 0
+
+
+def test_a_frozen_day_survives_a_config_edit(running):
+    before = running.table("metrics", date=day(0))
+    running.remove("outcomes", 0)
+    running.configure(monitor({"observable": "region = 'north'"}, **SETTINGS)).run(35)
+    assert running.table("metrics", date=day(0)).equals(before)
+    assert running.table("metrics", date=day(20), segment_value="south")["n_labelled"].to_list() == [0]
+
+
+def test_a_config_edit_may_lower_counts(running):
+    running.configure(monitor({"observable": "region = 'north'", "model": "region", "timezone": "Asia/Tokyo"}))
+    assert running.run(35)[0].frozen_days == 0
+    running.assert_equals_fresh_backfill(35)
+
+
+@pytest.mark.parametrize("table", ["predictions", "outcomes"])
+def test_an_empty_mount_freezes_until_it_is_back(running, table):
+    before, folder = running.figures(), running.folder / table
+    folder.rename(running.folder / "elsewhere")
+    folder.mkdir()
+    with pytest.raises(scorewatch.RunFailed, match="no file is there"):
+        running.run(36)
+    running.assert_figures(before)
+    assert scorewatch.status(running.config)["frozen_days"].item() == 35
+    with pytest.raises(scorewatch.RunFailed, match="no file is there"):
+        running.backfill(restate=True)
+    running.assert_figures(before)
+    (running.folder / "elsewhere").replace(folder)
+    assert running.write_days([35]).run(37)[0].frozen_days == 0
+    running.assert_equals_fresh_backfill(37)
+
+
+def test_an_outcome_folder_may_start_empty(project):
+    (project.folder / "outcomes").mkdir()
+    project.write_days([0], tables=["predictions"]).configure().run(1)
+    assert project.table("metrics").select("n_predictions", "note").rows() == [(40, "no labels")]
+
+
+def test_restate_overwrites_frozen_days_and_keeps_a_revision(running):
+    running.remove("predictions", 0, 30)
+    running.run(35)
+    running.backfill(as_of=35, restate=True)
+    running.assert_equals_fresh_backfill(35)
+    assert running.table("revisions", date=day(30), grain="day", segment="all").select(
+        "n_predictions", "reason"
+    ).rows() == [(40, "restated")]
+
+
+def test_restate_leaves_days_outside_its_range(running):
+    running.remove("predictions", 29, 33)
+    running.backfill(start=33, end=33, restate=True)
+    dates = running.table("metrics", grain="day")["date"]
+    assert (day(29) in dates, day(33) in dates) == (True, False)
+
+
+def test_purged_events_do_not_turn_into_negatives(project):
+    project.write_days(range(6), tables=["predictions"])
+    events = pl.concat(cases(i).filter(label=1).select("id", seen=pl.lit(at(i + 1))) for i in range(6))
+    project.write("outcomes/all.parquet", events)
+    project.configure(monitor(outcomes={"label": None, "time": "seen", "horizon": "3 days"})).run(20)
+    positives = project.table("metrics")["n_positive"].to_list()
+    project.write("outcomes/all.parquet", events[:-1])  # one event is withdrawn, which is a correction
+    project.run(21)
+    positives[-1] -= 1
+    assert project.table("metrics")["n_positive"].to_list() == positives
+    project.write("outcomes/all.parquet", events[:-1].filter(pl.col("seen") > at(2)))
+    assert project.run(22)[0].frozen_days == 2
+    assert project.table("metrics")["n_positive"].to_list() == positives
+
+
+def test_an_earlier_as_of_loses_nothing(running):
+    before = running.figures()
+    assert running.run(10)[0].frozen_days == 0
+    running.assert_figures(before)

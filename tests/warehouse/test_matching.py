@@ -1,0 +1,146 @@
+"""Which outcome a prediction gets."""
+
+import datetime as dt
+import random
+
+import polars as pl
+import pytest
+
+import scorewatch
+from tests.project import at, day, monitor
+
+COUNTS = ["n_predictions", "n_labelled", "n_positive"]
+
+
+def write(project, predictions, outcomes, **settings):
+    """Predictions are (id, time) and outcomes (id, label, time)."""
+    rows = pl.DataFrame(predictions, schema=["id", "ts"], orient="row")
+    project.write("predictions/all.parquet", rows.with_columns(score=0.5))
+    project.write(
+        "outcomes/all.parquet",
+        pl.DataFrame(outcomes, schema=["id", "label", "seen"], orient="row", infer_schema_length=None),
+    )
+    return project.configure(monitor(outcomes={"time": "seen"} | settings))
+
+
+def counts(project, as_of=400):
+    project.backfill(as_of=as_of)
+    return project.table("metrics", grain="day", segment="all").select(COUNTS).rows()
+
+
+def by_the_rules(predicted, outcomes, as_of, horizon, events_only):
+    end = predicted + dt.timedelta(days=horizon or 10_000)
+    start = predicted if horizon else dt.datetime.combine(predicted.date(), dt.time())
+    found = [(seen, label) for label, seen in outcomes if start <= seen <= end and seen < at(as_of, 0)]
+    if events_only:
+        return int(bool(found)) if end + dt.timedelta(days=1) < at(as_of, 0) else None
+    known = [each for each in found if each[1] is not None]
+    return max(known)[1] if known else None
+
+
+@pytest.mark.parametrize("repeats", [1, 4])
+@pytest.mark.parametrize(("horizon", "events_only"), [(None, False), (3, False), (3, True)])
+def test_random_tables_follow_the_rules(project, horizon, events_only, repeats):
+    rng, hours, as_of = random.Random(1), [at(offset, hour) for offset in range(12) for hour in (0, 8, 16)], 10
+    predictions = [(id, time) for id in range(300) for time in rng.sample(hours, 3 if horizon else 1)]
+    outcomes = {
+        id: [(rng.choice([0, 1, 1, None]), time) for time in rng.sample(hours, rng.randint(0, repeats))]
+        for id in range(300)
+    }
+    settings = {"horizon": horizon and f"{horizon} days"} | ({"label": None, "delay": "1 day"} if events_only else {})
+    write(project, predictions, [(id, *each) for id in outcomes for each in outcomes[id]], **settings)
+    expected = []
+    for offset in range(as_of):
+        labels = [
+            by_the_rules(time, outcomes[id], as_of, horizon, events_only)
+            for id, time in predictions
+            if time.date() == day(offset)
+        ]
+        expected.append((len(labels), len(labels) - labels.count(None), labels.count(1)))
+    assert counts(project, as_of) == expected
+
+
+def test_repeated_outcomes_that_agree_count_once(project):
+    write(
+        project,
+        [(1, at(0)), (2, at(0)), (None, at(0))],
+        [(1, 1, at(1))] * 3 + [(1, None, at(2)), (None, 1, at(1))],
+        time=None,
+    )
+    assert counts(project) == [(3, 1, 1)]
+
+
+@pytest.mark.parametrize("settings", [{"time": None}, {}, {"horizon": "9 days"}])
+def test_a_conflict_with_no_latest_shows_the_id(project, settings):
+    write(project, [("c-41", at(0))], [("c-41", 1, at(1)), ("c-41", 0, at(1))], **settings)
+    with pytest.raises(scorewatch.RunFailed, match='id "c-41" has conflicting labels'):
+        counts(project)
+
+
+def test_a_conflict_on_an_id_scored_twice_asks_for_a_horizon(project):
+    write(project, [(7, at(0)), (7, at(30))], [(7, 0, at(20)), (7, 1, at(50))])
+    with pytest.raises(scorewatch.RunFailed, match=r'id "7".*Set `horizon`'):
+        project.backfill(end=5)
+    project.configure(monitor(outcomes={"time": "seen", "horizon": "25 days"}))
+    assert counts(project) == [(1, 1, 0), (1, 1, 1)]
+
+
+def test_a_bare_date_on_the_predictions_day_counts(project):
+    write(project, [(1, at(1)), (2, at(1))], [(1, 1, day(1)), (2, 1, day(0))], label=None, horizon="5 days")
+    assert counts(project) == [(2, 2, 1)]
+
+
+def test_a_label_without_a_time_is_not_lost(project):
+    write(project, [(1, at(0)), (2, at(0))], [(1, 1, at(3)), (2, 0, None)], horizon="30 days")
+    assert counts(project) == [(2, 2, 1)]
+
+
+def test_months_are_calendar_months(project):
+    write(project, [(1, at(30)), (2, at(30))], [(1, 1, at(58)), (2, 1, at(59))], label=None, horizon="1 month")
+    assert counts(project, as_of=58) == [(2, 0, 0)]
+    assert counts(project, as_of=60) == [(2, 2, 1)]
+
+
+def test_unobservable_rows_count_in_volume_only(project):
+    project.write(
+        "all.parquet",
+        {
+            "ts": [at(0)] * 4,
+            "score": [0.5] * 4,
+            "action": ["pay", "decline", None, "pay"],
+            "y": ["1", "1", "0", "wait"],
+        },
+    )
+    predictions = {"source": "all.parquet", "id": None, "observable": "action <> 'decline'"}
+    project.configure(monitor(predictions, {"source": None, "id": None, "label": "y", "unlabelled": ["wait"]}))
+    assert counts(project) == [(4, 1, 1)]
+
+
+@pytest.mark.parametrize("id_column", ["id", None])
+def test_a_prediction_logged_twice_counts_once(project, id_column):
+    rows = [(1, at(0), 0.5, 1), (1, at(0), 0.6, 1), (1, at(0, 13), 0.5, 1), (None, at(0), 0.5, 0), (2, at(0), None, 0)]
+    for name in ("first", "again"):
+        project.write(
+            f"predictions/{name}.parquet", pl.DataFrame(rows, schema=["id", "ts", "score", "label"], orient="row")
+        )
+    project.configure(monitor({"id": id_column}, {"source": None, "id": None})).backfill()
+    found = project.table("metrics").select("n_predictions", "n_duplicate", "n_excluded").rows()
+    assert found == [(5, 3, 2) if id_column else (8, 0, 2)]
+
+
+def test_composite_ids_join_on_every_column(project):
+    project.write(
+        "predictions/a.parquet", {"shop": ["a", "ab"], "n": ["bc", "c"], "ts": [at(0)] * 2, "score": [0.5] * 2}
+    )
+    project.write("outcomes/a.parquet", {"store": ["ab"], "number": ["c"], "label": [1]})
+    assert counts(project.configure(monitor({"id": ["shop", "n"]}, {"id": ["store", "number"]}))) == [(2, 1, 1)]
+
+
+def test_ids_scored_and_labelled_daily_find_their_own_outcomes(project):
+    for offset in range(12):
+        project.write(f"predictions/{offset}.parquet", {"id": [1, 2], "ts": [at(offset)] * 2, "score": [0.5] * 2})
+        project.write(
+            f"outcomes/{offset}.parquet", {"id": [1, 2], "label": [offset % 2, 0], "seen": [at(offset + 1, 6)] * 2}
+        )
+    project.configure(monitor(outcomes={"time": "seen", "horizon": "1 day"}))
+    assert counts(project) == [(2, 2, offset % 2) for offset in range(12)]
