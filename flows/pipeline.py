@@ -24,6 +24,7 @@ from scorewatch.metrics.windows import PERIOD
 from scorewatch.warehouse.engine import Engine
 from scorewatch.warehouse.feed import open_feed
 from scorewatch.warehouse.history import History
+from scorewatch.warehouse.transaction import writing
 
 log = logging.getLogger(__name__)
 RETRY_SECONDS = (1, 5)
@@ -129,7 +130,7 @@ def _update(config: Config, name: str, history: History, request: Request, run_s
 
 def _attempt(config: Config, history: History, request: Request, run_step: StepRunner, result: MonitorResult) -> None:
     name = result.monitor
-    with history.writing(), Engine(history.scratch) as engine:
+    with writing(history.root), Engine(history.scratch) as engine:
         plan = run_step("plan", name, lambda: steps.plan(open_feed(config, name, engine), history, request))
         computed, result.rows = run_step("measure", name, lambda: steps.measure(plan))
         run_step("store", name, lambda: steps.store(plan, computed, history))

@@ -13,7 +13,7 @@ import polars as pl
 
 from scorewatch.configs.errors import HistoryError
 from scorewatch.warehouse.tables import FORMAT_VERSION, TABLES, conform
-from scorewatch.warehouse.transaction import Transaction, recover
+from scorewatch.warehouse.transaction import Transaction, recover, writing
 
 log = logging.getLogger(__name__)
 
@@ -82,7 +82,7 @@ class History:
     def transaction(self) -> Iterator[Transaction]:
         """All of the changes made within it, or none. Needs the lock."""
         change = Transaction(self.root, self.scratch)
-        with self.writing():
+        with writing(self.root):
             recover(self.root, self.scratch)
             try:
                 if not self.exists:
@@ -98,7 +98,7 @@ class History:
         from filelock import FileLock, Timeout
 
         lock = FileLock(self.root / ".lock")
-        with self.writing():
+        with writing(self.root):
             self.root.mkdir(parents=True, exist_ok=True)
             try:
                 lock.acquire(blocking=False)
@@ -116,7 +116,7 @@ class History:
                 lock.release()
 
     def _tidy(self) -> None:
-        with self.writing():
+        with writing(self.root):
             recover(self.root, self.scratch)
             shutil.rmtree(self.scratch, ignore_errors=True)
 
@@ -138,16 +138,6 @@ class History:
 
     def _state_file(self, monitor: str, name: str) -> Path:
         return self.state_folder(monitor) / f"{name}.arrow"
-
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise HistoryError(
-                f"Cannot write to {self.root}: {error.strerror or error}. "
-                "Free some space or mend the folder's permissions, and run again. Stored history is intact."
-            ) from error
 
 
 def _folder(monitor: str) -> str:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from polars import col
 
 from scorewatch.warehouse.parallel import spread
+from scorewatch.warehouse.transaction import writing
 
 Entries = NDArray[np.uint64]
 TAGS = 2**16
@@ -35,7 +36,8 @@ def write_shards(chunks: Iterable[pl.DataFrame], new_file: Callable[[], Path]) -
         entries = np.concatenate(arrays)
         entries.sort()
         shards.append(new_file())
-        shards[-1].write_bytes(entries[_starts_run(entries)].astype("<u8", copy=False).data)
+        with writing(shards[-1].parent):
+            shards[-1].write_bytes(entries[_starts_run(entries)].astype("<u8", copy=False).data)
     return shards
 
 
@@ -56,7 +58,7 @@ def link(predictions: Sequence[Path], outcomes: Sequence[Path]) -> pl.DataFrame:
     shards = [*((file, 0) for file in predictions), *((file, TAGS * i) for i, file in enumerate(outcomes, 1))]
     size = sum(file.stat().st_size for file, _ in shards) // 8
     spare_bits = max((size // SLICE_ENTRIES).bit_length(), len(outcomes).bit_length())
-    cuts = np.arange(1, 2**spare_bits, dtype=np.uint64) << (64 - spare_bits)
+    cuts = np.array([i << (64 - spare_bits) for i in range(1, 2**spare_bits)], dtype=np.uint64)
     bounds = [_bounds(file, cuts) for file, _ in shards]
 
     def link_slice(index: int) -> pl.DataFrame:

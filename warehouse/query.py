@@ -10,8 +10,6 @@ from scorewatch.warehouse.engine import QUERY_ERRORS, connect, file_list, litera
 from scorewatch.warehouse.history import History
 from scorewatch.warehouse.tables import TABLES
 
-# Table functions that a SELECT could use to write a file or to run other statements.
-_WRITERS = ("enable_logging", "enable_profiling", "json_execute_serialized_sql", "create_external_resource")
 # Types that Polars lacks, or that JSON would show as text.
 _PORTABLE = {"HUGEINT": "BIGINT", "UHUGEINT": "BIGINT", "DECIMAL": "DOUBLE", "INTERVAL": "VARCHAR", "UUID": "VARCHAR"}
 ATTEMPTS = 3
@@ -41,11 +39,9 @@ def _query(history: History, sql: str, zone: str) -> pl.DataFrame:
         for table in TABLES:
             files = file_list([history.empty_file(table), *history.files(table)])
             connection.execute(f"CREATE VIEW {table} AS FROM read_parquet({files}, hive_partitioning = false)")
-        for function in _WRITERS:
-            connection.execute(f"CREATE MACRO {function}() AS TABLE SELECT error('sql only reads')")
+        # This also stops the table functions that would write a log or a profile to a file.
         connection.execute("SET lock_configuration = true")
-        _refuse_writes(connection, sql)
-        rows = connection.sql(sql)
+        rows = connection.sql(_as_query(connection, sql))
         names: list[str] = []
         for column in rows.columns:
             names.append(column if column not in names else f"{column}_{len(names) + 1}")
@@ -57,13 +53,16 @@ def _query(history: History, sql: str, zone: str) -> pl.DataFrame:
         return pl.DataFrame(rows.project(", ".join(columns)))
 
 
-def _refuse_writes(connection: duckdb.DuckDBPyConnection, sql: str) -> None:
-    statements = connection.extract_statements(sql)
-    if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
-        raise ConfigError(
-            "`sql` runs one query, such as SELECT, and cannot change history. "
-            "To save rows, add --format csv and redirect them."
-        )
+def _as_query(connection: duckdb.DuckDBPyConnection, sql: str) -> str:
+    kinds = [statement.type for statement in connection.extract_statements(sql)]
+    if kinds == [duckdb.StatementType.SELECT]:
+        return sql
+    if kinds == [duckdb.StatementType.MULTI]:  # any statement with a PIVOT; only a query parses as a subquery
+        return f"FROM ({sql.strip().rstrip(';')}\n)"
+    raise ConfigError(
+        "`sql` runs one query, such as SELECT, and cannot change history. "
+        "To save rows, add --format csv and redirect them."
+    )
 
 
 def _stamps(history: History) -> list[int]:

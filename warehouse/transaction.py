@@ -6,11 +6,14 @@ killed before the journal exists has changed nothing, and the next run finishes 
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
 import polars as pl
+
+from scorewatch.configs.errors import HistoryError
 
 JOURNAL = "journal.json"
 
@@ -71,6 +74,17 @@ def recover(root: Path, scratch: Path) -> None:
         elif (scratch / draft).exists():
             (scratch / draft).replace(root / target)
     journal.unlink()
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise HistoryError(
+            f"Cannot write to {folder}: {error.strerror or error}. "
+            "Free some space or mend the folder's permissions, and run again. Stored history is intact."
+        ) from error
 
 
 def _sync(file: Path) -> None:

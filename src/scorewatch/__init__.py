@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from scorewatch.configs.errors import ConfigError, DataError, HistoryError, ScorewatchError
     from scorewatch.evaluation import evaluate
     from scorewatch.flows.pipeline import MonitorResult, RunFailed
+    from scorewatch.incidents import alerts
 
 __version__ = "0.1.0"
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "MonitorResult",
     "RunFailed",
     "ScorewatchError",
+    "alerts",
     "backfill",
     "evaluate",
     "plan",
@@ -30,6 +32,7 @@ _HOMES = {
     **dict.fromkeys(["ConfigError", "DataError", "HistoryError", "ScorewatchError"], "configs.errors"),
     **dict.fromkeys(["MonitorResult", "RunFailed"], "flows.pipeline"),
     "evaluate": "evaluation",
+    "alerts": "incidents",
 }
 
 if not TYPE_CHECKING:

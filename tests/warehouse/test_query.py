@@ -26,6 +26,7 @@ def contents(project):
         "FROM enable_logging(storage = 'file', storage_path = '{file}.csv')",
         "FROM system.main.enable_logging(storage = 'file', storage_path = '{file}.csv')",
         "FROM query('FROM system.main.enable_' || 'logging(storage = ''file'', storage_path = ''{file}.csv'')')",
+        "COPY (PIVOT metrics ON model USING count(*)) TO '{file}'",
         "ATTACH '{file}.db'",
     ],
 )

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -12,7 +13,7 @@ from scorewatch.cli.console import printable, set_up_logging
 from scorewatch.configs.errors import ScorewatchError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (
+COMMANDS: list[Callable[..., None]] = [
     demo.demo,
     *start.COMMANDS,
     runs.run,
@@ -23,7 +24,8 @@ for command in (
     history.sql,
     *report.COMMANDS,
     evaluate.evaluate,
-):
+]
+for command in COMMANDS:
     app.command()(command)
 
 
