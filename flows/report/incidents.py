@@ -12,14 +12,26 @@ from scorewatch.metrics.windows import SEGMENT, WHOLE_POPULATION
 
 MOST_EXPLAINED = 60
 MOST_SEGMENTS = 5
+RULES = {
+    "ranking": "Ranking got worse",
+    "too_good": "Too good to be true",
+    "calibration": "Calibration got worse",
+    "cuts": "Worse at a cut",
+    "score_shift": "Scores shifted",
+    "volume": "Predictions fell",
+    "outcomes": "Outcomes fell",
+    "source_loss": "Source rows lost",
+    "limit": "Past a limit",
+}
 _PLACE = ["incident", *SEGMENT]
 
 
 def listed(alerts: pl.DataFrame) -> pl.DataFrame:
-    """Numbered, with the open ones first and of those the critical ones, and then the newest first."""
-    is_open = col("closed").is_null()
-    order = [is_open, is_open & (col("severity") == "critical"), "opened", *MODEL, "metric", "rule"]
-    return alerts.sort(order, descending=[True] * 3 + [False] * 4).with_row_index("incident")
+    """Numbered. Open ones come first, by severity and then oldest first, since a cause precedes its effects."""
+    is_open, opened = col("closed").is_null(), col("opened").to_physical()
+    is_urgent = is_open & (col("severity") == "critical")
+    order = [~is_open, ~is_urgent, pl.when(is_open).then(opened).otherwise(-opened), *MODEL, "metric", "rule"]
+    return alerts.sort(order).with_row_index("incident")
 
 
 def explained(
@@ -37,14 +49,20 @@ def explained(
         for row in _movers(METRICS[name], incidents, segments, confusion).to_dicts():
             movers.setdefault(row["incident"], []).append(row)
     shown = alerts.filter(col("closed").is_null() | (col("incident") < MOST_EXPLAINED))
-    return [
-        row | {"compared": METRICS[row["compared"]], "movers": movers.get(row["incident"], [])}
-        for row in shown.to_dicts()
-    ]
+    return [_described(row, movers.get(row["incident"], [])) for row in shown.to_dicts()]
+
+
+def _described(row: dict[str, Any], movers: list[dict[str, Any]]) -> dict[str, Any]:
+    account, _, query = (row["message"] or "").partition("\nLook further: ")
+    words = {"title": RULES.get(row["rule"], row["rule"]), "account": account, "query": query}
+    return row | words | {"compared": METRICS[row["compared"]], "movers": movers}
 
 
 def _movers(metric: Metric, incidents: pl.DataFrame, segments: pl.DataFrame, confusion: pl.DataFrame) -> pl.DataFrame:
-    """Each segment value's figure `before`, in the reference, and `during` the incident."""
+    """Each segment value's figure `before`, in the reference, and `during` the incident.
+
+    An incident does not record its cut, so the one at which a segment moved most stands for it.
+    """
     windows = segments.join(incidents.select(*MODEL, "incident", "opened", "closed"), on=MODEL)
     # One that opened and closed in the same window still covers that window.
     lasts = (col("date") < col("closed")) | (col("date") == col("opened"))
@@ -64,7 +82,7 @@ def _movers(metric: Metric, incidents: pl.DataFrame, segments: pl.DataFrame, con
         both.with_columns(change=change, evidence=evidence)
         .drop_nulls("change")
         .sort("evidence", *keys, descending=[True] + [False] * len(keys))
-        .unique(_PLACE, keep="first", maintain_order=True)
+        .filter(*(col(name).eq_missing(col(name).first().over("incident")) for name in CUT if name in keys), True)
         .filter(pl.int_range(pl.len()).over("incident") < MOST_SEGMENTS)
     )
 

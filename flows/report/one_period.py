@@ -39,7 +39,7 @@ def write(samples: pl.DataFrame, scoring: Scoring, title: str, out: Path) -> Non
             for table, rows in found._asdict().items()
         )
     )
-    tables = tables._replace(metrics=tables.metrics.with_columns(frozen=False, **DERIVED))
+    tables = tables._replace(metrics=tables.metrics.with_columns(ended=True, settled=True, frozen=False, **DERIVED))
     subjects = {title: subject(scoring, tables.metrics, "day", has_outcomes=True)}
     data = payload.pack(tables, subjects, {"best_cuts": best})
     page.Shell().write(out, page.Contents(title, payload.offered(tables), data))

@@ -25,8 +25,9 @@ class State(Enum):
     WARNING = "Warning"
     STALE = "No recent data"
     EMPTY = "No history"
-    WAITING = "Not fully judged"
+    WAITING = "Not judged yet"
     HEALTHY = "No alerts"
+    RETIRED = "Retired"
 
 
 def rows(
@@ -59,16 +60,24 @@ def _state(row: Row) -> State:
         State.CRITICAL: row["critical"],
         State.FAILED: _has_failed(row),
         State.WARNING: row["open_alerts"],
+        State.RETIRED: row["retired"],
         # A weekly or monthly batch is not late until it has been quiet for longer than ever before.
         State.STALE: (row["days_behind"] or 0) > (row["longest_gap"] or 1),
         State.EMPTY: row["model"] is None,
-        State.WAITING: row["not_judged"],
+        State.WAITING: _is_waiting(row),
     }
     return next((state for state, it_holds in holds.items() if it_holds), State.HEALTHY)
 
 
 def _remark(row: Row) -> str | None:
-    return f"The last run {row['result']}" if _has_failed(row) else row["not_judged"]
+    if _has_failed(row):
+        return f"The last run {row['result']}"
+    return f"Not judged by {row['not_judged']}." if _is_waiting(row) else None
+
+
+def _is_waiting(row: Row) -> bool:
+    """The newest windows always wait for labels. This is a model whose headline has never been judged."""
+    return bool(row["model"] is not None and row["not_judged"] and not (row["final"] and row["past_reference"]))
 
 
 def _has_failed(row: Row) -> bool:
@@ -83,15 +92,23 @@ def _by_headline(subjects: dict[str, Subject]) -> dict[str, list[str]]:
 
 
 def _headline(metric: Metric, windows: pl.DataFrame, references: pl.DataFrame) -> pl.LazyFrame:
-    """Each model's latest value and sparkline. Immature windows count only while the model has no other."""
+    """Each model's latest value and sparkline. Windows that may still change count only while it has no other."""
     nothing = pl.lit(None, pl.Float64)
     reference = col(metric.name) if metric.name in references.columns else nothing
-    final = col("mature") | (not metric.needs_labels)
+    final = col("settled" if metric.needs_labels else "ended")
     defined = (
         windows.lazy()
         .filter(col(metric.name).is_not_null())
         .filter(final | ~final.any().over(MODEL))
-        .select(*MODEL, "grain", "date", value=metric.name, se=col(metric.se) if metric.se else nothing, final=final)
+        .select(
+            *MODEL,
+            "grain",
+            "date",
+            "past_reference",
+            value=metric.name,
+            se=col(metric.se) if metric.se else nothing,
+            final=final,
+        )
         .filter(col("date").rank(descending=True).over(MODEL) <= SPARKLINE_WINDOWS)
         .join(references.lazy().select(*MODEL, reference=reference), on=MODEL, how="left", maintain_order="left")
     )
@@ -110,6 +127,9 @@ def _headline(metric: Metric, windows: pl.DataFrame, references: pl.DataFrame) -
         .with_columns(y=height("value"), reference_y=height("reference"))
         .with_columns(point=pl.format("{},{}", "x", "y"))
         .group_by(MODEL)
-        .agg(col("grain", "date", "value", "se", "final", "reference", "y", "reference_y").last(), "point")
+        .agg(
+            col("grain", "date", "past_reference", "value", "se", "final", "reference", "y", "reference_y").last(),
+            "point",
+        )
         .with_columns(change=change, gain=change * metric.better, margin=col("se") * Z_95 * metric.se_scale)
     )

@@ -81,14 +81,16 @@ class Shell:
 
 
 def shown(value: float | None, style: str = "number", *, signed: bool = False) -> str:
-    """As `format.js` writes it."""
+    """A small share gets more places, since positives can be rare."""
     if value is None:
         return "n/a"
     sign = "+" if signed else ""
-    if style == "percent":
-        text = f"{value * 100:{sign}.1f}" + (" pts" if signed else "%")
+    if style == "count":
+        text = f"{value:{sign},.0f}"
+    elif style == "percent":
+        text = f"{value * 100:{sign}.{3 if 0 < abs(value) < 0.01 else 1}f}" + (" pts" if signed else "%")
     else:
-        text = f"{value:{sign},.0f}" if style == "count" else f"{value:{sign}.3f}"
+        text = f"{value:{sign}.3f}"
     return text.replace("-", "\N{MINUS SIGN}")
 
 

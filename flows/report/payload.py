@@ -25,7 +25,7 @@ def offered(tables: Tables) -> dict[str, list[Metric]]:
 def pack(tables: Tables, subjects: dict[str, Subject], context: dict[str, pl.DataFrame]) -> str:
     """Compressed JSON. Windows share a row only if they share their cuts or edges, so a row's counts add up."""
     declared = (name for metric in measured(tables.metrics) for name in (metric.name, metric.weight, metric.se) if name)
-    columns = dict.fromkeys(["date", "mature", "frozen", "note", *PAIRS, *declared])
+    columns = dict.fromkeys(["date", "ended", "mature", "settled", "frozen", "note", *PAIRS, *declared])
     # Seven digits are more than the page shows. Counts, cuts and edges stay exact.
     metrics = tables.metrics.select(*SERIES, *columns).cast({pl.Float64: pl.Float32})
     # JSON has no infinity, so edges go as text.

@@ -24,6 +24,7 @@ from scorewatch.flows.report.tables import (
 from scorewatch.flows.request import today
 from scorewatch.flows.status import status
 from scorewatch.metrics import periods
+from scorewatch.metrics.rules.record import _with_coverage
 from scorewatch.metrics.windows import SEGMENT, WHOLE_POPULATION, first_day, last_day
 from scorewatch.warehouse.history import History
 
@@ -66,7 +67,7 @@ def describe_history(config: Config, history: History, as_of: dt.date | None, *,
         as_of=as_of,
         metrics=payload.offered(shown),
         data=payload.pack(shown, subjects, context),
-        overview=overview.rows(status(config, as_of), subjects, metrics, references, alerts, days),
+        overview=overview.rows(_status(config, as_of), subjects, metrics, references, alerts, days),
         incidents=incidents.explained(alerts, subjects, metrics, confusion),
         windows_left_out=len(metrics) - len(shown.metrics),
     )
@@ -76,6 +77,13 @@ def _last_as_of(config: Config, history: History) -> dt.date:
     latest = [file for name in config.monitors for file in history.files("runs", name)[-1:]]
     runs = history.read_files("runs", latest, ["started_at", "as_of"])
     return runs.sort("started_at").item(-1, "as_of") if len(runs) else today(config)
+
+
+def _status(config: Config, as_of: dt.date) -> pl.DataFrame:
+    retired = (
+        (col("monitor") == name) & col("model").is_in(monitor.retired) for name, monitor in config.monitors.items()
+    )
+    return status(config, as_of).with_columns(retired=pl.any_horizontal(retired))
 
 
 def _subject(monitor: Monitor, metrics: pl.DataFrame) -> Subject:
@@ -92,20 +100,35 @@ def _together(of_monitors: dict[str, pl.DataFrame]) -> pl.DataFrame:
 def _marked(
     metrics: pl.DataFrame, subjects: dict[str, Subject], days: pl.DataFrame, spans: pl.DataFrame
 ) -> pl.DataFrame:
-    """The windows in order of date, each with whether it is of the `finest` grain, `in_reference` and `frozen`."""
-    grains = {name: about.grain for name, about in subjects.items()}
+    """The windows in order of date, with what the page needs to know of each.
+
+    One is `settled` when its labels are final as the alert rules see it: mature, and not short of its usual share.
+    """
+    period = [*MODEL, "grain", "date"]
     lost = days.filter("frozen").lazy()
     frozen = pl.concat(
         lost.select(*MODEL, grain=pl.lit(grain), date=first_day(col("day"), grain), frozen=True) for grain in GRAINS
     )
-    finest = col("grain") == col("monitor").replace_strict(grains, return_dtype=pl.String)
-    overlaps = (col("date") <= col("end")) & (last_day() >= col("start"))
+    whole = metrics.filter(WHOLE_POPULATION).select(*period, "mature", "n_labelled", "n_predictions").sort(period)
+    covered = _with_coverage(whole.with_columns(series=pl.struct(*MODEL, "grain").rle_id())).select(*period, "covered")
+    unlabelled = [name for name, about in subjects.items() if not about.has_outcomes]
+    finest = col("grain") == col("monitor").replace_strict({name: about.grain for name, about in subjects.items()})
     return (
         metrics.lazy()
         .join(spans.lazy(), on=MODEL, how="left")
-        .join(frozen.unique(), on=[*MODEL, "grain", "date"], how="left")
-        .with_columns(col("frozen").fill_null(False), finest=finest, in_reference=finest & overlaps, **DERIVED)
-        .drop("start", "end")
+        .join(days.lazy().group_by("monitor").agg(col("as_of").max()), on="monitor", how="left")
+        .join(frozen.unique(), on=period, how="left")
+        .join(covered.lazy(), on=period, how="left")
+        .with_columns(
+            col("frozen").fill_null(False),
+            ended=col("mature") | (last_day() < col("as_of")),
+            settled=col("mature") & (col("covered") | col("monitor").is_in(unlabelled)),
+            finest=finest,
+            in_reference=finest & (col("date") <= col("end")) & (last_day() >= col("start")),
+            past_reference=col("date") > col("end"),
+            **DERIVED,
+        )
+        .drop("start", "end", "as_of", "covered")
         .sort("date")
         .collect(engine="in-memory")
     )

@@ -1,5 +1,7 @@
 """A report open in headless Chromium, and the projects that the tests look at."""
 
+import shutil
+
 import polars as pl
 
 import scorewatch
@@ -7,6 +9,13 @@ from scorewatch.warehouse.history import History
 from tests.project import cases, day, monitor
 
 HOSTILE = "</script><b>x</b>"
+OFFLINE = "disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
+
+
+def launch(playwright):
+    found = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    assert found, "Put Chromium on PATH."
+    return playwright.chromium.launch(executable_path=found, args=[f"--{flag}" for flag in OFFLINE.split()])
 
 
 class Report:

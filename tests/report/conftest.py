@@ -1,20 +1,14 @@
-import shutil
-
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.report.browser import Report
-
-OFFLINE = "disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
+from tests.report.browser import Report, launch
 
 
 # Playwright keeps an event loop running, which must not outlast the module that uses it.
 @pytest.fixture(scope="module")
 def chromium():
-    found = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    assert found, "These tests need Chromium on PATH."
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=found, args=[f"--{flag}" for flag in OFFLINE.split()])
+        yield launch(playwright)
 
 
 @pytest.fixture

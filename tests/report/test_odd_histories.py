@@ -45,18 +45,32 @@ def test_without_labels_the_figures_are_absent_and_say_why(project, visit):
     assert [card for card in cards if shown.shows(f"#{card}-card")] == ["distribution"]
 
 
+def test_windows_short_of_labels_do_not_pass_for_the_latest(project, visit):
+    project.write_days(range(4), rows=200).write_days([4], rows=200, tables=["predictions"])
+    early = cases(4, 200).filter((pl.col("label") == 1) | (pl.col("score") < 0.1))
+    project.write("outcomes/early.parquet", early.select("id", "label"))
+    project.configure().run(5)
+    shown = visit(project.history / "report.html")
+    [row] = shown.rows("#models")
+    assert (row["State"], row["Latest"][-10:]) == ("Not judged yet", str(day(3)))
+    assert shown.text("#period-summary").startswith(f"{day(0)} to {day(3)}:")
+    assert [y is not None for y in shown.traces("trend")["Immature or short of labels"]["y"]] == [False] * 4 + [True]
+
+
 def test_a_monthly_monitor_without_outcomes_leads_with_psi(project, visit):
     project.write_days(range(0, 150, 30), tables=["predictions"])
     project.configure(monitor(grains=["month"], score_type="rank") | {"outcomes": None}).run(135)
     store_alerts(project)
     shown = visit(project.history / "report.html")
-    psi = project.table("metrics")["psi"][-1]
+    psi = project.table("metrics")["psi"][-2]  # May has not ended
     [row] = shown.rows("#models")
-    assert row["Latest"] == f"PSI {psi:.3f} month from 2026-05-01"
-    assert row["State"] != "No recent data"
+    assert row["Latest"] == f"PSI {psi:.3f} month from 2026-04-01"
+    assert row["State"] == "No alerts"
     assert shown.text("#trend-title") == "PSI by month"
     assert not {"AUC", "Labelled", "Flagged"} & set(shown.options("metric"))
     assert visit(written(project, 200), java_script_enabled=False).rows("#models")[0]["State"] == "No recent data"
+    project.configure(monitor(grains=["month"], retired=["churn"]))
+    assert visit(written(project, 200), java_script_enabled=False).rows("#models")[0]["State"] == "Retired"
 
 
 def test_scorecard_points_run_from_the_low_grades_up(project, visit):

@@ -43,12 +43,12 @@ def test_the_first_screen_lists_models_worst_first_even_without_scripts(contest,
         ("twin churn", "1"),
         ("good churn", "0"),
     ]
-    assert [row["State"] for row in rows[:2]] == ["Critical", "Warning"]
+    assert [row["State"] for row in rows] == ["Critical", "Warning", "No alerts"]
     series = f"FROM metrics WHERE {WHOLE_DAYS} AND model = 'fading' AND mature"
     date, auc, se = sql(contest, f"SELECT date, auc, auc_se {series} ORDER BY date DESC").row(0)
     reference = sql(contest, f"SELECT {MEAN_AUC} {series} AND {between(0, 27)}").item()
     assert rows[0]["Latest"] == f"AUC {auc:.3f} ±{1.96 * se:.3f} {date}"
-    assert rows[0]["Against reference"] == f"\N{MINUS SIGN}{reference - auc:.3f} from {reference:.3f}"
+    assert rows[0]["Against reference"] == f"\N{MINUS SIGN}{reference - auc:.3f} reference {reference:.3f}"
     assert (rows[0]["Data up to"], rows[0]["Labelled"]) == (f"{day(44)} up to date", "100.0%")
 
 

@@ -12,7 +12,7 @@ const COLOURS = {
   orange: "#c2570c",
   red: "#b3261e",
 };
-const TICKS = { number: "", percent: ".1~%", count: "~s" };
+const TICKS = { number: "", percent: ".3~%", count: "~s" };
 const LEGEND = { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", itemclick: false, itemdoubleclick: false };
 const DASHED = { color: COLOURS.quiet, dash: "dash", width: 1.3 };
 const DIAGONAL = { x: [0, 1], y: [0, 1], name: "Guessing", mode: "lines", line: DASHED, hoverinfo: "skip" };

@@ -25,25 +25,23 @@ function choose(id, options, wanted = undefined) {
 // The first of each is the default.
 const PERIOD_LENGTHS = { day: [28, 1, 7, 90], week: [4, 1, 13], month: [3, 1, 12] };
 
-/** Ready-made periods. They end with the last mature window, since later labels are still partial. */
+/** Ready-made periods. The first ones end with the last window that has its labels, since partial labels mislead. */
 function periodOptions(windows, grain, span) {
   const dates = windows.map(({ date }) => date).sort();
-  const matureEnd = windows.filter(({ mature }) => mature).map(({ date }) => date).sort().at(-1);
+  const settledEnd = windows.filter(({ settled }) => settled).map(({ date }) => date).sort().at(-1);
   const ending = (last, kind) =>
     PERIOD_LENGTHS[grain].map((length) => ({
-      key: `${kind}-${length}`,
-      label: ["Last", length > 1 && length, kind === "mature" && kind, grain + (length > 1 ? "s" : "")]
-        .filter(Boolean)
-        .join(" "),
+      key: `${length}${kind}`,
+      label: `Last ${length > 1 ? `${length} ${grain}s` : grain}${kind}`,
       from: shifted(last, 1 - length, grain),
       to: lastDayOf(last, grain),
     }));
-  const isPending = matureEnd !== undefined && matureEnd < dates.at(-1);
+  const isPending = settledEnd !== undefined && settledEnd < dates.at(-1);
   const all = { from: dates[0], to: lastDayOf(dates.at(-1), grain) };
   return [
-    ...(isPending ? ending(matureEnd, "mature") : []),
-    ...ending(dates.at(-1), "latest"),
-    ...(isPending ? [{ ...all, key: "all-mature", label: "All mature windows", to: lastDayOf(matureEnd, grain) }] : []),
+    ...(isPending ? ending(settledEnd, " with final labels") : []),
+    ...ending(dates.at(-1), ""),
+    ...(isPending ? [{ ...all, key: "settled", label: "All, up to the last final labels", to: lastDayOf(settledEnd, grain) }] : []),
     { ...all, key: "all", label: "All windows" },
     ...(span?.start ? [{ key: "reference", label: "The reference", from: span.start, to: span.end }] : []),
     { key: "custom", label: "Custom" },

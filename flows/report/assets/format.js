@@ -7,8 +7,8 @@ function shown(value, style = "number", signed = false) {
   if (!isKnown(value)) return "n/a";
   const texts = {
     count: () => Math.round(value).toLocaleString("en-US"),
-    percent: () => `${(value * 100).toFixed(1)}%`,
-    number: () => (value !== 0 && Math.abs(value) < 0.001 && !signed ? value.toPrecision(2) : value.toFixed(3)),
+    percent: () => `${(value * 100).toFixed(value !== 0 && Math.abs(value) < 0.01 ? 3 : 1)}%`,
+    number: () => (value !== 0 && Math.abs(value) < 0.001 && !signed ? value.toFixed(6) : value.toFixed(3)),
   };
   return ((signed && value >= 0 ? "+" : "") + texts[style]()).replace(/^-/, "−");
 }

@@ -83,10 +83,11 @@ class Leaderboard {
     const { monitor } = choose("board-monitor", contests.map((each) => ({ key: each.name, label: each.name, monitor: each })));
     const places = modelsOf(monitor).sort((a, b) => inOrder(a.model, b.model));
     const ranking = choose("board-metric", rankingOptions(places[0]));
-    const windows = places.flatMap((series) => unlisted(series, ["mature"]));
+    const windows = places.flatMap((series) => unlisted(series, ["settled"]));
     const period = this.period.read(windows, monitor.grain);
     const rows = standings(places, ranking, period);
-    const caveat = within(windows, period).every(({ mature }) => mature) ? "" : " Some windows are immature, so this may change.";
+    const isSettled = within(windows, period).every(({ settled }) => settled);
+    const caveat = isSettled ? "" : " Some windows lack labels, so this may change.";
     const figure = ranking.cut
       ? "is that of all the period's rows"
       : `is the mean of each ${monitor.grain}'s own, weighted by its size, and not that of the period's rows pooled`;

@@ -89,13 +89,18 @@ function segmentOptions(rows) {
   return rows.map(option).sort((a, b) => ("group" in a) - ("group" in b) || inOrder(a.label, b.label));
 }
 
-function redrawWhenResized(detail) {
+/** Charts follow the width of the window or of the paper, on which open incidents are also unfolded. */
+function fitToMedium(detail) {
   let width = document.body.clientWidth;
   const redraw = () => {
     width = document.body.clientWidth;
     detail.show();
   };
+  const folded = () => document.querySelectorAll("#incidents > .incident:not([open])");
+  let unfolded = [];
   const onPaper = (isPrinting) => () => {
+    if (isPrinting) unfolded = folded();
+    for (const incident of unfolded) incident.open = isPrinting;
     document.documentElement.classList.toggle("on-paper", isPrinting);
     redraw();
   };
@@ -115,7 +120,7 @@ async function start() {
   const detail = new Detail(overTime);
   const [worst] = detail.links;
   detail.show({ model: worst && keyOf(worst.dataset, MODEL) });
-  redrawWhenResized(detail);
+  fitToMedium(detail);
   byId("loading").remove();
 }
 

@@ -6,10 +6,12 @@ function showSummary(place, period, windows) {
   const labels = `, ${shown(counts.n_labelled, "count")} labelled, ${shown(counts.n_positive, "count")} positive`;
   const size = counted(counts.n_predictions, "prediction") + (monitorOf(place).has_outcomes ? labels : "");
   const immature = windows.filter(({ mature }) => !mature).length;
+  const short = windows.filter(({ mature, settled }) => mature && !settled).length;
   const frozen = windows.filter((window) => window.frozen).length;
   const sentences = [
     windows.length ? `${size}.` : "No window begins in this period.",
     immature > 0 && `With ${counted(immature, `immature ${place.grain}`)}, these figures may still change.`,
+    short > 0 && `Includes ${counted(short, place.grain)} short of labels.`,
     frozen > 0 && `Includes ${counted(frozen, `frozen ${place.grain}`)}, whose source rows are gone.`,
     windows.length === 1 && windows[0].note && `Note: ${windows[0].note}.`,
   ];

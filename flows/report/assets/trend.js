@@ -1,7 +1,8 @@
 "use strict";
 // One metric over time, above the volume.
 
-const windowState = ({ frozen, mature }) => [frozen && "frozen", !mature && "immature"].filter(Boolean).join(", ");
+const windowState = ({ frozen, mature, settled }) =>
+  [frozen && "frozen", !mature && "immature", mature && !settled && "short of labels"].filter(Boolean).join(", ");
 
 /** Each run of windows that have an interval, as a closed outline. */
 function band(points) {
@@ -35,13 +36,16 @@ function valueTraces(metric, points) {
   const drawn = (name, holds, look) =>
     points.some((point) => holds(point) && isKnown(point.value)) &&
     trace(name, points, where(holds), { mode: "lines+markers", error_y: bars(holds), ...look });
+  const isFinal = (point) => (metric.needs_labels ? point.settled : point.ended);
+  const hasBars = isSparse && points.some((point) => isKnown(point.low));
+  const isShort = points.some((point) => !isFinal(point) && point.mature && isKnown(point.value));
   return [
     !isSparse && band(points),
-    drawn(metric.label + (isSparse && points.some((point) => isKnown(point.low)) ? ", with 95% interval" : ""), (point) => point.mature, {
+    drawn(metric.label + (hasBars ? ", with 95% interval" : ""), isFinal, {
       line: { color: COLOURS.blue, width: 1.6 },
       marker: { size: isSparse ? 7 : 3 },
     }),
-    drawn("Immature", (point) => !point.mature, {
+    drawn(isShort ? "Immature or short of labels" : "Immature", (point) => !isFinal(point), {
       line: { color: COLOURS.blue, width: 1, dash: "dot" },
       marker: { size: 6, color: "#fff", line: { color: COLOURS.blue, width: 1.3 } },
     }),

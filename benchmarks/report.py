@@ -1,0 +1,75 @@
+"""Size and speed of the report, on a synthetic year. Needs Chromium on PATH.
+
+python -m benchmarks.report
+"""
+
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from playwright.sync_api import Browser, sync_playwright
+
+from tests.project import Project, day, monitor
+from tests.report.browser import launch
+
+DAYS, ROWS_A_DAY, REPEATS = 365, 500, 3
+SIZES = [(4, 0), (50, 0), (50, 10)]  # models, and values of one segment
+
+
+def write_history(folder: Path, models: int, segment_values: int) -> Project:
+    rng, size = np.random.default_rng(1), DAYS * ROWS_A_DAY
+    risk = rng.normal(size=size)
+    cases = pl.DataFrame(
+        {
+            "ts": np.datetime64(day(0)) + np.arange(size) // ROWS_A_DAY,
+            "region": rng.integers(0, segment_values or 1, size),
+            "label": rng.random(size) < 1 / (1 + np.exp(1 - risk)),
+        }
+    )
+    project = Project(folder)
+    for model in range(models):
+        score = 1 / (1 + np.exp(1 - risk - rng.normal(scale=0.3 + model / 50, size=size)))
+        project.write(f"predictions/{model}.parquet", cases.with_columns(model=pl.lit(f"m{model}"), score=score))
+    segments = ["region"] if segment_values else []
+    project.configure(monitor({"id": None, "model": "model"}, {"source": None, "id": None}, segments=segments))
+    project.backfill()
+    return project
+
+
+def median_seconds(work: Callable[[], object]) -> float:
+    def timed() -> float:
+        start = time.perf_counter()
+        work()
+        return time.perf_counter() - start
+
+    return statistics.median(timed() for _ in range(REPEATS))
+
+
+def measure(project: Project, browser: Browser) -> str:
+    out = project.folder / "report.html"
+
+    def show() -> None:
+        with browser.new_page() as page:
+            page.goto(out.as_uri())
+            page.wait_for_function("!document.getElementById('loading')")
+
+    written = median_seconds(lambda: project.cli("report", "--out", out, "--as-of", day(DAYS), check=True))
+    return f"{out.stat().st_size / 1e6:.1f} MB | {written:.1f} s | {median_seconds(show):.1f} s"
+
+
+def main() -> None:
+    print("| Models | Segment values | Size | Written in | Every chart drawn in |\n|---|---|---|---|---|")
+    with sync_playwright() as playwright:
+        browser = launch(playwright)
+        for models, segment_values in SIZES:
+            with tempfile.TemporaryDirectory() as folder:
+                project = write_history(Path(folder), models, segment_values)
+                print(f"| {models} | {segment_values} | {measure(project, browser)} |")
+
+
+if __name__ == "__main__":
+    main()
