@@ -2,6 +2,7 @@
 
 import datetime as dt
 import logging
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from scorewatch.configs.errors import ScorewatchError
@@ -19,22 +20,28 @@ def default_path(config: Config) -> Path:
 def refresh(config: Config, history: History) -> None:
     """The last step of `run`: write the report to its default place, as of that run."""
     try:
-        write(config, history, default_path(config))
+        write(config, history, default_path(config), holds_lock=True)
     except Exception as error:  # history is stored and alerts are sent, so the run has not failed
         log.debug("The traceback:", exc_info=True)
         reason = error if isinstance(error, ScorewatchError) else f"{type(error).__name__}: {error}"
         log.warning("The report was not refreshed. %s", reason)
 
 
-def write(config: Config, history: History, out: Path, as_of: dt.date | None = None, *, full: bool = False) -> None:
+def write(
+    config: Config,
+    history: History,
+    out: Path,
+    as_of: dt.date | None = None,
+    *,
+    full: bool = False,
+    holds_lock: bool = False,
+) -> None:
     """Freshness is counted from `as_of`, which by default is that of the last run."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    from scorewatch.flows.report import page
+    from scorewatch.flows.report.page import Shell
     from scorewatch.flows.report.stored import describe_history
 
     # Polars leaves the interpreter free to load the template meanwhile.
     with ThreadPoolExecutor(1) as pool:
-        shell = pool.submit(page.Shell, history.root / "_cache" if out == default_path(config) else None)
+        shell = pool.submit(Shell, history if holds_lock else None)
         contents = describe_history(config, history, as_of, full=full)
         shell.result().write(out, contents)

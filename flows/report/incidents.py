@@ -45,7 +45,9 @@ def explained(
     alerts = alerts.with_columns(compared=pl.when(col("metric").is_in(known)).then("metric").otherwise(headline))
     segments = metrics.filter(~WHOLE_POPULATION & col("finest"))
     movers: dict[int, list[dict[str, Any]]] = {}
-    for (name,), incidents in alerts.head(MOST_EXPLAINED if len(segments) else 0).group_by("compared"):
+    # Lost rows freeze their windows, so no segment's figures show the loss.
+    explicable = alerts.head(MOST_EXPLAINED if len(segments) else 0).filter(col("rule") != "source_loss")
+    for (name,), incidents in explicable.group_by("compared"):
         for row in _movers(METRICS[name], incidents, segments, confusion).to_dicts():
             movers.setdefault(row["incident"], []).append(row)
     shown = alerts.filter(col("closed").is_null() | (col("incident") < MOST_EXPLAINED))

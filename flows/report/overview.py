@@ -15,6 +15,7 @@ Row = dict[str, Any]
 SPARKLINE_WINDOWS = 90
 SPARKLINE_WIDTH, SPARKLINE_HEIGHT = 140, 30
 LEAST_SPARKLINE_RANGE = 0.1  # so that noise in a steady model looks flat
+USUAL_WAIT = {"day": 3, "week": 7, "month": 31}  # days without predictions
 
 
 class State(Enum):
@@ -48,21 +49,24 @@ def rows(
     found = status.lazy()
     for more in (figures, critical.unique(), gaps):
         found = found.join(more, on=MODEL, how="left")
-    described = [
-        row | {"state": _state(row), "remark": _remark(row), "metric": METRICS[subjects[row["monitor"]].headline]}
-        for row in found.sort("gain", *MODEL, nulls_last=True).collect(engine="in-memory").to_dicts()
-    ]
+    ordered = found.sort("gain", *MODEL, nulls_last=True).collect(engine="in-memory")
+    described = [_described(row, subjects[row["monitor"]]) for row in ordered.to_dicts()]
     return sorted(described, key=lambda row: list(State).index(row["state"]))
 
 
-def _state(row: Row) -> State:
+def _described(row: Row, about: Subject) -> Row:
+    row = row if about.has_outcomes else row | {"label_coverage": None}
+    return row | {"state": _state(row, about), "remark": _remark(row), "metric": METRICS[about.headline]}
+
+
+def _state(row: Row, about: Subject) -> State:
     holds = {
         State.CRITICAL: row["critical"],
         State.FAILED: _has_failed(row),
         State.WARNING: row["open_alerts"],
         State.RETIRED: row["retired"],
         # A weekly or monthly batch is not late until it has been quiet for longer than ever before.
-        State.STALE: (row["days_behind"] or 0) > (row["longest_gap"] or 1),
+        State.STALE: (row["days_behind"] or 0) > max(row["longest_gap"] or 0, USUAL_WAIT[about.grain]),
         State.EMPTY: row["model"] is None,
         State.WAITING: _is_waiting(row),
     }

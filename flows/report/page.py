@@ -1,7 +1,7 @@
 """Fill the template, and write the one file."""
 
 import datetime as dt
-import os
+import shutil
 import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from uuid import uuid4
 
 from scorewatch import __version__
-from scorewatch.configs.errors import ScorewatchError
+from scorewatch.configs.errors import HistoryError, ScorewatchError
 from scorewatch.flows.report import overview
 from scorewatch.flows.report.payload import compressed
 from scorewatch.metrics.glossary import Metric
+from scorewatch.warehouse.history import History
 
 if TYPE_CHECKING:
     from jinja2 import Template
@@ -53,9 +54,11 @@ class Contents(NamedTuple):
 class Shell:
     """The parts of the page that do not depend on the figures."""
 
-    def __init__(self, cache_folder: Path | None = None) -> None:
+    def __init__(self, locked: History | None = None) -> None:
+        """A run gives the history that it holds, which keeps the packed library and clears up after a crash."""
         self._template = _template()
-        self._library = _library(cache_folder)
+        self._library = _library(locked)
+        self._scratch = locked and locked.scratch
 
     def write(self, out: Path, contents: Contents) -> None:
         from markupsafe import Markup
@@ -72,7 +75,7 @@ class Shell:
             scripts=[asset(f"{name}.js") for name in SCRIPTS],
         )
         try:
-            _replace(out, parts)
+            _replace(out, parts, self._scratch or out.parent)
         except OSError as error:
             raise ScorewatchError(
                 f"Cannot write the report to {out}: {error.strerror or error}. "
@@ -88,7 +91,8 @@ def shown(value: float | None, style: str = "number", *, signed: bool = False) -
     if style == "count":
         text = f"{value:{sign},.0f}"
     elif style == "percent":
-        text = f"{value * 100:{sign}.{3 if 0 < abs(value) < 0.01 else 1}f}" + (" pts" if signed else "%")
+        places = 1 + sum(0 < abs(value) < limit for limit in (0.01, 0.001))
+        text = f"{value * 100:{sign}.{places}f}" + (" pts" if signed else "%")
     else:
         text = f"{value:{sign}.3f}"
     return text.replace("-", "\N{MINUS SIGN}")
@@ -108,24 +112,26 @@ def _template() -> "Template":
     )
     templates.filters["shown"] = shown
     sparkline = {"width": overview.SPARKLINE_WIDTH, "height": overview.SPARKLINE_HEIGHT}
-    return templates.get_template("page.html", globals={"version": __version__, "sparkline": sparkline})
+    templates.globals |= {"version": __version__, "sparkline": sparkline}
+    templates.get_template("overview.html")  # compiled now, and not when the page first includes it
+    return templates.get_template("page.html")
 
 
-def _library(cache_folder: Path | None) -> str:
+def _library(locked: History | None) -> str:
     """Plotly's script, packed. Its Python side is never imported, and a nightly run packs it only once."""
     package = find_spec("plotly")
     if package is None or package.origin is None:
         raise ScorewatchError("The report draws its charts with Plotly. Install it with: pip install plotly")
     script = (Path(package.origin).parent / "package_data" / "plotly.min.js").read_bytes()
-    if cache_folder is None:
+    if locked is None:
         return _packed(script)
-    kept = cache_folder / f"plotly-{zlib.crc32(script):08x}.txt"
-    with suppress(OSError):
+    kept = locked.root / "_cache" / f"plotly-{zlib.crc32(script):08x}.txt"
+    with suppress(OSError, UnicodeError):
         return kept.read_text(encoding="ascii")
-    with suppress(OSError):  # it only saves time
-        for older in cache_folder.glob("plotly-*.txt"):
-            older.unlink()
-        _replace(kept, [_packed(script)], durable=True)
+    with suppress(HistoryError), locked.transaction() as change:  # it only saves time
+        for older in kept.parent.glob("plotly-*.txt"):
+            change.remove(older)
+        change.write(kept, lambda path: path.write_text(_packed(script), encoding="ascii"))
     return _packed(script)
 
 
@@ -134,16 +140,15 @@ def _packed(script: bytes) -> str:
     return compressed(script, level=4)
 
 
-def _replace(target: Path, parts: Iterable[str], *, durable: bool = False) -> None:
+def _replace(target: Path, parts: Iterable[str], drafts: Path) -> None:
     """A reader sees the old file or the new one, never a part."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.parent / f".{uuid4().hex}.tmp"
+    drafts.mkdir(parents=True, exist_ok=True)
+    draft = drafts / f".{uuid4().hex}.tmp"
     try:
         with draft.open("w", encoding="utf-8", newline="") as file:
+            if target.is_file():
+                shutil.copymode(target, draft)
             file.writelines(parts)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)

@@ -25,11 +25,11 @@ def test_one_window_beside_a_monitor_that_failed(project, visit):
     project.write_days([0]).configure(monitors={HOSTILE: monitor(), "broken": broken})
     assert project.cli("run", "--as-of", day(1)).returncode == 1
     shown = visit(project.history / "report.html")
-    assert [row["Model"] for row in shown.rows("#models")] == ["broken", f"{HOSTILE} {HOSTILE}"]
+    assert [row["Model"] for row in shown.rows("#models")] == ["broken", HOSTILE]
     assert shown.rows("#models")[0]["State"] == "Run failed"
     assert "nowhere" in shown.text(".remark")
     assert shown.figures()["AUC"]["Value"] == f"{project.table('metrics')['auc'].item():.3f}"
-    assert shown.text("#detail-title") == f"{HOSTILE} / {HOSTILE}"
+    assert shown.text("#detail-title") == HOSTILE
     assert not shown.shows("#leaderboard")
 
 

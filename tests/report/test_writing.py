@@ -16,6 +16,15 @@ def test_a_run_refreshes_the_report_and_a_backfill_does_not(project):
         assert f"As of {day(as_of)}" in page.read_text(encoding="utf-8")
 
 
+def test_a_refreshed_report_stays_as_private_as_it_was(project):
+    page = project.write_days([0]).configure().history / "report.html"
+    project.run(1)
+    page.chmod(0o600)
+    private = page.stat().st_mode
+    project.run(2)
+    assert page.stat().st_mode == private
+
+
 def test_a_run_neither_imports_plotly_nor_packs_it_again(project):
     project.write_days(range(2)).configure().run(2)
     script = f"""
@@ -33,7 +42,7 @@ def test_a_run_whose_report_cannot_be_written_warns_and_succeeds(project, caplog
     [result] = project.run(1)
     assert result.windows == 1
     assert "The report was not refreshed. Cannot write the report to" in caplog.text
-    assert not list(project.history.glob(".*.tmp"))
+    assert not list(project.history.rglob("*.tmp"))
 
 
 def test_the_command_prints_the_path_and_never_overwrites_other_files(project):

@@ -10,7 +10,14 @@ function pooledBins({ row, windows }, monitor) {
     const labelled = windows.filter((window) => window.n_labelled[i]);
     const scoreSum = sum(labelled, (window) => (window.mean_labelled_score[i] ?? NaN) * window.n_labelled[i]);
     const rate = proportion(counts.n_positive, counts.n_labelled);
-    return { number: i + 1, name, ...counts, rate, score: scoreSum / counts.n_labelled, reference: row.reference_share[i] };
+    return {
+      number: i + 1,
+      name,
+      ...counts,
+      rate,
+      score: scoreSum / counts.n_labelled,
+      reference: row.reference_share[i],
+    };
   });
   const all = totals(bins, BIN_COUNTS);
   let [seen, found] = [0, 0];
@@ -40,28 +47,45 @@ function showDistribution(bins, monitor, caveat) {
   const hasReference = bins.some((bin) => isKnown(bin.reference));
   const bars = (label, name, marker) =>
     trace(label, bins, { x: numberOf, y: (bin) => bin[name], text: hoverOf(name, "percent") }, { type: "bar", marker });
-  const hatched = { color: "#fff", line: { color: COLOURS.quiet, width: 1 }, pattern: { shape: "/", size: 5, fgcolor: COLOURS.grey } };
+  const hatched = {
+    color: "#fff",
+    line: { color: COLOURS.quiet, width: 1 },
+    pattern: { shape: "/", size: 5, fgcolor: COLOURS.grey },
+  };
   const words = `The share of predictions in each ${binTitle(monitor).toLowerCase()}`;
   fill("distribution-words", words, hasReference ? ", against the reference." : ".", caveat);
-  const traces = [hasReference && bars("Reference", "reference", hatched), bars("This period", "share", { color: COLOURS.blue })];
-  draw("distribution", traces, { xaxis: binAxis(bins, monitor), yaxis: axis("Predictions", "percent"), showlegend: hasReference });
+  const traces = [
+    hasReference && bars("Reference", "reference", hatched),
+    bars("This period", "share", { color: COLOURS.blue }),
+  ];
+  draw("distribution", traces, {
+    xaxis: binAxis(bins, monitor),
+    yaxis: axis("Predictions", "percent"),
+    showlegend: hasReference,
+  });
 }
 
 function showCalibration(bins, monitor) {
   const labelled = bins.filter((bin) => bin.n_labelled);
-  const text = (bin) => `${bin.name}<br><b>${shown(bin.rate.value, "percent")}</b><br>${shownInterval(bin.rate, "percent")}`;
+  const text = (bin) =>
+    `${bin.name}<br><b>${shown(bin.rate.value, "percent")}</b><br>${shownInterval(bin.rate, "percent")}`;
   const x = monitor.is_probability ? (bin) => bin.predicted : numberOf;
-  const observed = trace("Observed, with 95% interval", labelled, { x, y: (bin) => bin.rate.value, text }, {
-    mode: "lines+markers",
-    line: { color: COLOURS.blue, width: 1.6 },
-    error_y: {
-      symmetric: false,
-      array: labelled.map(({ rate }) => rate.high - rate.value),
-      arrayminus: labelled.map(({ rate }) => rate.value - rate.low),
-      thickness: 1,
-      width: 3,
+  const observed = trace(
+    "Observed, with 95% interval",
+    labelled,
+    { x, y: (bin) => bin.rate.value, text },
+    {
+      mode: "lines+markers",
+      line: { color: COLOURS.blue, width: 1.6 },
+      error_y: {
+        symmetric: false,
+        array: labelled.map(({ rate }) => rate.high - rate.value),
+        arrayminus: labelled.map(({ rate }) => rate.value - rate.low),
+        thickness: 1,
+        width: 3,
+      },
     },
-  });
+  );
   const yaxis = axis("Positive rate", "percent", { rangemode: "tozero" });
   if (!monitor.is_probability) {
     fill("calibration-title", "Outcomes by score");
@@ -78,10 +102,14 @@ function showCalibration(bins, monitor) {
 
 function showGains(bins, monitor) {
   const points = [{ depth: 0, gain: 0 }, ...likeliestFirst(bins, monitor)];
-  const text = (bin) => `${shown(bin.depth, "percent")} of cases hold<br><b>${shown(bin.gain, "percent")}</b> of positives`;
+  const text = (bin) =>
+    `${shown(bin.depth, "percent")} of cases hold<br><b>${shown(bin.gain, "percent")}</b> of positives`;
   const look = { mode: "lines+markers", line: { color: COLOURS.blue, width: 1.6 } };
   const model = trace("Model", points, { x: (bin) => bin.depth, y: (bin) => bin.gain, text }, look);
-  draw("gains", [model, DIAGONAL], { xaxis: shareAxis("Labelled cases, likeliest first"), yaxis: shareAxis("Positives found") });
+  draw("gains", [model, DIAGONAL], {
+    xaxis: shareAxis("Labelled cases, likeliest first"),
+    yaxis: shareAxis("Positives found"),
+  });
 }
 
 function showLift(bins, monitor) {
@@ -92,7 +120,8 @@ function showLift(bins, monitor) {
 }
 
 function showBinTable(bins, monitor) {
-  const column = (title, of, style) => bins.some((bin) => isKnown(of(bin))) && { title, cell: (bin) => shown(of(bin), style) };
+  const column = (title, of, style) =>
+    bins.some((bin) => isKnown(of(bin))) && { title, cell: (bin) => shown(of(bin), style) };
   const columns = [
     { title: binTitle(monitor), cell: (bin) => String(bin.number) },
     { title: "Scores", cell: (bin) => bin.name },

@@ -52,7 +52,12 @@ function draw(id, traces, layout, onClick) {
     hoverlabel: { bgcolor: "#fff", bordercolor: COLOURS.grey, font: { color: COLOURS.ink } },
     dragmode: false,
   };
-  Plotly.react(chart, traces.filter((each) => each?.x?.length), { ...common, ...layout }, { displayModeBar: false });
+  Plotly.react(
+    chart,
+    traces.filter((each) => each?.x?.length),
+    { ...common, ...layout },
+    { displayModeBar: false },
+  );
   chart.removeAllListeners("plotly_click");
   if (onClick) chart.on("plotly_click", ({ points }) => onClick(points[0]));
 }

@@ -28,7 +28,11 @@ const PERIOD_LENGTHS = { day: [28, 1, 7, 90], week: [4, 1, 13], month: [3, 1, 12
 /** Ready-made periods. The first ones end with the last window that has its labels, since partial labels mislead. */
 function periodOptions(windows, grain, span) {
   const dates = windows.map(({ date }) => date).sort();
-  const settledEnd = windows.filter(({ settled }) => settled).map(({ date }) => date).sort().at(-1);
+  const settledEnd = windows
+    .filter(({ settled }) => settled)
+    .map(({ date }) => date)
+    .sort()
+    .at(-1);
   const ending = (last, kind) =>
     PERIOD_LENGTHS[grain].map((length) => ({
       key: `${length}${kind}`,
@@ -41,7 +45,9 @@ function periodOptions(windows, grain, span) {
   return [
     ...(isPending ? ending(settledEnd, " with final labels") : []),
     ...ending(dates.at(-1), ""),
-    ...(isPending ? [{ ...all, key: "settled", label: "All, up to the last final labels", to: lastDayOf(settledEnd, grain) }] : []),
+    ...(isPending
+      ? [{ ...all, key: "settled", label: "All, up to the last final labels", to: lastDayOf(settledEnd, grain) }]
+      : []),
     { ...all, key: "all", label: "All windows" },
     ...(span?.start ? [{ key: "reference", label: "The reference", from: span.start, to: span.end }] : []),
     { key: "custom", label: "Custom" },

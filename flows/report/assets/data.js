@@ -38,7 +38,10 @@ function unlisted(row, names) {
 function windowsOf(place, cut) {
   const [series] = matching(data.series, place, SERIES);
   if (!series) return [];
-  const windows = unlisted(series, Object.keys(series).filter((name) => !SERIES.includes(name)));
+  const windows = unlisted(
+    series,
+    Object.keys(series).filter((name) => !SERIES.includes(name)),
+  );
   if (!cut) return windows;
   const [matrix] = matching(data.matrices, { ...place, threshold: cut.threshold, top: cut.top }, [...SERIES, ...CUT]);
   const cells = new Map((matrix ? unlisted(matrix, CELLS.slice(0, -1)) : []).map((row) => [row.date, row]));
@@ -49,7 +52,10 @@ function windowsOf(place, cut) {
 function cutOptions(place, names) {
   const rows = matching(data.matrices, place, names);
   const latest = (row) => row.date.reduce((a, b) => (a > b ? a : b));
-  const cuts = distinct(rows.map((row) => ({ ...row, latest: latest(row) })).sort((a, b) => inOrder(b.latest, a.latest)), CUT);
+  const cuts = distinct(
+    rows.map((row) => ({ ...row, latest: latest(row) })).sort((a, b) => inOrder(b.latest, a.latest)),
+    CUT,
+  );
   return cuts.map((cut) => ({ key: keyOf(cut, CUT), label: cutText(cut, monitorOf(place)), cut }));
 }
 

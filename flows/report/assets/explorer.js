@@ -12,7 +12,10 @@ class Explorer {
     const whole = { ...place, ...WHOLE };
     const found = alike(data.curves, whole, period, ["tp", "fp"]);
     const dates = new Set(found?.windows.map(({ date }) => date));
-    const all = totals(windowsOf(whole).filter(({ date }) => dates.has(date)), ["n_positive", "n_negative"]);
+    const all = totals(
+      windowsOf(whole).filter(({ date }) => dates.has(date)),
+      ["n_positive", "n_negative"],
+    );
     if (!showIf("explorer-card", found?.row.cuts.length && all.n_positive)) return;
     this.monitor = monitorOf(place);
     this.baseRate = all.n_positive / (all.n_positive + all.n_negative);
@@ -28,7 +31,10 @@ class Explorer {
     const scope = place.segment === WHOLE.segment ? "" : " It covers the whole population, whatever the segment.";
     const among = exact ? "any threshold" : "these cuts";
     fill("explorer-words", `Counts are exact at each of ${counted(this.cuts.length, "cut")}.`, scope, found.caveat);
-    fill("best-cut", `The best F1 of ${among} is ${shown(this.best.f1)}, flagging ${cutText(this.best, this.monitor)}.`);
+    fill(
+      "best-cut",
+      `The best F1 of ${among} is ${shown(this.best.f1)}, flagging ${cutText(this.best, this.monitor)}.`,
+    );
     this.slider.max = this.cuts.length - 1;
     this.draw(this.at(this.wanted) ?? configured.find(Boolean) ?? this.best);
   }
@@ -57,11 +63,19 @@ class Explorer {
     const text = (cut) =>
       `${cutText(cut, this.monitor)}<br>${xTitle} ${shown(cut[across], "percent")}<br>${yTitle} ${shown(cut[up], "percent")}`;
     const drawn = (name, cuts, look) =>
-      trace(name, cuts, { x: (cut) => cut[across], y: (cut) => cut[up], text }, { customdata: cuts.map((cut) => cut.index), ...look });
+      trace(
+        name,
+        cuts,
+        { x: (cut) => cut[across], y: (cut) => cut[up], text },
+        { customdata: cuts.map((cut) => cut.index), ...look },
+      );
     const traces = [
       drawn("Model", this.cuts, { mode: "lines", line: { color: COLOURS.blue, width: 2 }, showlegend: false }),
       drawn("This cut", [chosen], { mode: "markers", marker: { size: 11, color: COLOURS.orange } }),
-      drawn("Best F1", [this.best], { mode: "markers", marker: { size: 14, symbol: "diamond-open", color: COLOURS.ink } }),
+      drawn("Best F1", [this.best], {
+        mode: "markers",
+        marker: { size: 14, symbol: "diamond-open", color: COLOURS.ink },
+      }),
       guessing,
     ];
     const layout = { xaxis: shareAxis(xTitle), yaxis: shareAxis(yTitle) };

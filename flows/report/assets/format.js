@@ -5,10 +5,12 @@ const isKnown = (value) => Number.isFinite(value);
 
 function shown(value, style = "number", signed = false) {
   if (!isKnown(value)) return "n/a";
+  // A small figure gets more places, since positives can be rare.
+  const isBelow = (limit) => value !== 0 && Math.abs(value) < limit;
   const texts = {
     count: () => Math.round(value).toLocaleString("en-US"),
-    percent: () => `${(value * 100).toFixed(value !== 0 && Math.abs(value) < 0.01 ? 3 : 1)}%`,
-    number: () => (value !== 0 && Math.abs(value) < 0.001 && !signed ? value.toFixed(6) : value.toFixed(3)),
+    percent: () => `${(value * 100).toFixed(1 + isBelow(0.01) + isBelow(0.001))}%`,
+    number: () => value.toFixed(isBelow(0.001) && !signed ? 6 : 3),
   };
   return ((signed && value >= 0 ? "+" : "") + texts[style]()).replace(/^-/, "−");
 }

@@ -7,7 +7,12 @@ function rankingOptions(place) {
   const metrics = metricsOf(place).filter(({ name }) => data.rankings.includes(name));
   return metrics.flatMap((metric) =>
     metric.at_cut
-      ? cutOptions(place, ["monitor"]).map(({ key, label, cut }) => ({ key, label: `${metric.label}, flagging ${label}`, metric, cut }))
+      ? cutOptions(place, ["monitor"]).map(({ key, label, cut }) => ({
+          key,
+          label: `${metric.label}, flagging ${label}`,
+          metric,
+          cut,
+        }))
       : [{ key: metric.name, label: metric.label, metric }],
   );
 }
@@ -26,7 +31,10 @@ function standings(places, { metric, cut }, period) {
     row.verdict = gapVerdict(row.gap, metric, level);
   }
   if (ranked.length) ranked[0].verdict = "Leader";
-  return [...ranked, ...rows.filter(({ value }) => !isKnown(value)).map((row) => ({ ...row, verdict: "No figure in this period" }))];
+  return [
+    ...ranked,
+    ...rows.filter(({ value }) => !isKnown(value)).map((row) => ({ ...row, verdict: "No figure in this period" })),
+  ];
 }
 
 function gapVerdict({ shared, value, p }, metric, level) {
@@ -40,7 +48,8 @@ function headline([leader, ...others], ranking) {
   const rivals = others.filter(({ value }) => isKnown(value));
   if (!rivals.length) return `Only ${leader.model} has a figure.`;
   const leads = `${leader.model} leads on ${ranking.label}`;
-  const names = (rows) => (rows.length > 3 ? counted(rows.length, "other model") : rows.map(({ model }) => model).join(", "));
+  const names = (rows) =>
+    rows.length > 3 ? counted(rows.length, "other model") : rows.map(({ model }) => model).join(", ");
   const close = rivals.filter(({ verdict }) => verdict === "Within noise");
   const open = rivals.filter(({ verdict }) => verdict !== "Clearly behind");
   if (close.length) return `${leads}, but its lead over ${names(close)} is within noise.`;
@@ -76,11 +85,15 @@ class Leaderboard {
   }
 
   show() {
-    const modelsOf = ({ name, grain }) => matching(data.series, { monitor: name, grain, ...WHOLE }, ["monitor", "grain", "segment"]);
+    const modelsOf = ({ name, grain }) =>
+      matching(data.series, { monitor: name, grain, ...WHOLE }, ["monitor", "grain", "segment"]);
     const contests = data.monitors.filter((monitor) => monitor.has_outcomes && modelsOf(monitor).length > 1);
     showIf("to-leaderboard", contests.length);
     if (!showIf("leaderboard", contests.length)) return;
-    const { monitor } = choose("board-monitor", contests.map((each) => ({ key: each.name, label: each.name, monitor: each })));
+    const { monitor } = choose(
+      "board-monitor",
+      contests.map((each) => ({ key: each.name, label: each.name, monitor: each })),
+    );
     const places = modelsOf(monitor).sort((a, b) => inOrder(a.model, b.model));
     const ranking = choose("board-metric", rankingOptions(places[0]));
     const windows = places.flatMap((series) => unlisted(series, ["settled"]));
@@ -91,7 +104,12 @@ class Leaderboard {
     const figure = ranking.cut
       ? "is that of all the period's rows"
       : `is the mean of each ${monitor.grain}'s own, weighted by its size, and not that of the period's rows pooled`;
-    fill("board-verdict", element("b", {}, `${monitor.name}, ${periodText(period)}: `), headline(rows, ranking), caveat);
+    fill(
+      "board-verdict",
+      element("b", {}, `${monitor.name}, ${periodText(period)}: `),
+      headline(rows, ranking),
+      caveat,
+    );
     fill("board-table", standingsTable(rows, ranking.metric));
     fill(
       "board-method",

@@ -29,6 +29,7 @@ class Detail {
     if (incident) {
       const grain = incident.grain ?? monitorOf(incident).grain;
       Object.assign(wanted, { metric: link.metric, grain, segment: keyOf(incident, SEGMENT) });
+      wanted.cut = link.cut && keyOf(JSON.parse(link.cut), CUT);
       const end = incident.closed > incident.opened ? shifted(incident.closed, -1, "day") : incident.closed;
       this.period.set(incident.opened, end ?? "");
     }
@@ -36,28 +37,44 @@ class Detail {
   }
 
   show(wanted = {}) {
-    const models = distinct(data.series, MODEL).sort((a, b) => inOrder(a.monitor, b.monitor) || inOrder(a.model, b.model));
-    const modelOption = (row) => ({ key: keyOf(row, MODEL), label: row.model, group: this.overTime ? row.monitor : undefined, row });
+    const models = distinct(data.series, MODEL).sort(
+      (a, b) => inOrder(a.monitor, b.monitor) || inOrder(a.model, b.model),
+    );
+    const modelOption = (row) => ({
+      key: keyOf(row, MODEL),
+      label: row.model,
+      group: this.overTime ? row.monitor : undefined,
+      row,
+    });
     const ofModel = matching(data.series, choose("model", models.map(modelOption), wanted.model).row, MODEL);
     const grains = GRAINS.filter((grain) => ofModel.some((row) => row.grain === grain));
-    const grain = choose("grain", grains.map((key) => ({ key, label: key })), wanted.grain).key;
+    const grain = choose(
+      "grain",
+      grains.map((key) => ({ key, label: key })),
+      wanted.grain,
+    ).key;
     const segment = choose("segment", segmentOptions(ofModel.filter((row) => row.grain === grain)), wanted.segment);
     this.place = Object.fromEntries(SERIES.map((name) => [name, segment.row[name]]));
     for (const id of ["model", "grain", "segment"]) byId(id).closest("label").hidden = byId(id).length < 2;
-    const title = this.overTime ? `${this.place.monitor} / ${this.place.model}` : this.place.model;
+    const title = this.overTime ? [...new Set([this.place.monitor, this.place.model])].join(" / ") : this.place.model;
     fill("detail-title", title, this.place.segment === WHOLE.segment ? "" : `, ${segment.label}`);
-    if (this.overTime) this.showTrend(wanted.metric);
-    this.showPeriod();
+    if (this.overTime) this.showTrend(wanted);
+    this.showPeriod(wanted);
   }
 
-  showTrend(wanted) {
+  showTrend(wanted = {}) {
     const { headline } = monitorOf(this.place);
-    const options = metricsOf(this.place).map((metric) => ({ key: metric.name, label: metric.label, group: metric.group, metric }));
+    const options = metricsOf(this.place).map((metric) => ({
+      key: metric.name,
+      label: metric.label,
+      group: metric.group,
+      metric,
+    }));
     const cuts = cutOptions(this.place, SERIES);
     const usable = options.filter(({ metric }) => cuts.length || !metric.at_cut);
-    const name = [wanted, byId("metric").value, headline].find((each) => usable.some(({ key }) => key === each));
+    const name = [wanted.metric, byId("metric").value, headline].find((each) => usable.some(({ key }) => key === each));
     const { metric } = choose("metric", usable, name);
-    const cut = choose("trend-cut", cuts)?.cut;
+    const cut = choose("trend-cut", cuts, wanted.cut)?.cut;
     byId("trend-cut").closest("label").hidden = !metric.at_cut;
     showTrend(this.place, metric, cut, (date) => {
       this.period.set(date, lastDayOf(date, this.place.grain));
@@ -65,12 +82,12 @@ class Detail {
     });
   }
 
-  showPeriod() {
+  showPeriod(wanted = {}) {
     const { place } = this;
     const all = windowsOf(place);
     const period = this.overTime ? this.period.read(all, place.grain, matching(data.spans, place, MODEL)[0]) : ALWAYS;
     const windows = within(all, period);
-    const cut = choose("matrix-cut", cutOptions(place, SERIES))?.cut;
+    const cut = choose("matrix-cut", cutOptions(place, SERIES), wanted.cut)?.cut;
     const windowsAtCut = cut ? within(windowsOf(place, cut), period) : [];
     showSummary(place, this.overTime && period, windows);
     showPairs(windows);

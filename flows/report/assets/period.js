@@ -15,7 +15,11 @@ function showSummary(place, period, windows) {
     frozen > 0 && `Includes ${counted(frozen, `frozen ${place.grain}`)}, whose source rows are gone.`,
     windows.length === 1 && windows[0].note && `Note: ${windows[0].note}.`,
   ];
-  fill("period-summary", period ? element("b", {}, `${periodText(period)}: `) : "", sentences.filter(Boolean).join(" "));
+  fill(
+    "period-summary",
+    period ? element("b", {}, `${periodText(period)}: `) : "",
+    sentences.filter(Boolean).join(" "),
+  );
 }
 
 function showPairs(windows) {

@@ -76,7 +76,12 @@ function pValue(t, freedom) {
 function difference(metric, ours, theirs) {
   const byDate = new Map(theirs.map((window) => [window.date, window]));
   const pairs = ours.filter((window) => byDate.has(window.date)).map((window) => [window, byDate.get(window.date)]);
-  const whole = [0, 1].map((side) => estimate(metric, pairs.map((pair) => pair[side])));
+  const whole = [0, 1].map((side) =>
+    estimate(
+      metric,
+      pairs.map((pair) => pair[side]),
+    ),
+  );
   const [value, shared] = [whole[0].value - whole[1].value, pairs.length];
   if (shared < LEAST_PAIRED_WINDOWS) {
     return { value, shared, p: pValue(value / Math.hypot(whole[0].se, whole[1].se), 10_000) };

@@ -13,7 +13,11 @@ function band(points) {
   }
   const outline = runs
     .filter((run) => run.length)
-    .flatMap((run) => [...run.map((p) => [p.date, p.high]), ...run.map((p) => [p.date, p.low]).reverse(), [null, null]]);
+    .flatMap((run) => [
+      ...run.map((p) => [p.date, p.high]),
+      ...run.map((p) => [p.date, p.low]).reverse(),
+      [null, null],
+    ]);
   const look = { mode: "lines", fill: "toself", fillcolor: COLOURS.band, line: { width: 0 } };
   return trace("95% interval", outline, { x: ([date]) => date, y: ([, limit]) => limit }, look);
 }
@@ -61,7 +65,8 @@ function volumeTraces(windows, grain, hasOutcomes) {
   const text = (window) => `${window.date}<br>${counted(window.n_predictions, "prediction")}`;
   const width = 0.8 * 86_400_000 * { day: 1, week: 7, month: 30 }[grain];
   const bars = (name, color, y) =>
-    windows.some(y) && trace(name, windows, { x: (w) => w.date, y, text }, { type: "bar", yaxis: "y2", width, marker: { color } });
+    windows.some(y) &&
+    trace(name, windows, { x: (w) => w.date, y, text }, { type: "bar", yaxis: "y2", width, marker: { color } });
   return [
     bars("Labelled", "#7d94b1", (window) => window.n_labelled),
     bars(hasOutcomes ? "Unlabelled" : "Predictions", "#d5dbe3", (window) => window.n_predictions - window.n_labelled),
@@ -77,8 +82,14 @@ function shading(from, to, fillcolor, text) {
 function incidentMarks(place, metric, end) {
   const incidents = matching(data.incidents, place, MODEL);
   const label = (incident) => metricNamed(incident.metric)?.label ?? "Incident";
-  const text = (incident) => `${label(incident)}: opened ${incident.opened}, ${incident.closed ? `closed ${incident.closed}` : "still open"}`;
-  const look = { mode: "markers", yaxis: "y3", cliponaxis: false, marker: { symbol: "triangle-down", size: 11, color: COLOURS.red } };
+  const text = (incident) =>
+    `${label(incident)}: opened ${incident.opened}, ${incident.closed ? `closed ${incident.closed}` : "still open"}`;
+  const look = {
+    mode: "markers",
+    yaxis: "y3",
+    cliponaxis: false,
+    marker: { symbol: "triangle-down", size: 11, color: COLOURS.red },
+  };
   const related = incidents.filter((incident) => metricNamed(incident.metric)?.group === metric.group);
   return {
     marks: trace("Incident opened", incidents, { x: (incident) => incident.opened, y: () => 0.97, text }, look),
@@ -99,7 +110,11 @@ function showTrend(place, metric, cut, onPick) {
   const reasons = [...new Set(all.map(({ note }) => note).filter(Boolean))].slice(0, 3).join("; ");
 
   fill("trend-title", `${metric.label} by ${place.grain}`);
-  fill("trend-words", metric.words, isEmpty ? element("b", {}, ` No window has a value${reasons && `: ${reasons}`}.`) : "");
+  fill(
+    "trend-words",
+    metric.words,
+    isEmpty ? element("b", {}, ` No window has a value${reasons && `: ${reasons}`}.`) : "",
+  );
   const traces = [
     ...valueTraces(metric, points),
     isKnown(reference) && { ...level, mode: "lines", line: DASHED, hoverinfo: "skip" },
@@ -108,12 +123,15 @@ function showTrend(place, metric, cut, onPick) {
   ];
   const layout = {
     xaxis: axis("", "number", { type: "date", range, anchor: "y2", showgrid: false, ...dateTicks(all, place.grain) }),
-    yaxis: axis(metric.label, metric.style, { domain: [0.25, 1], showticklabels: !isEmpty }),
+    yaxis: axis(metric.label, metric.style, { domain: [0.25, 1], showticklabels: !isEmpty, rangemode: metric.weight ? "normal" : "tozero" }),
     yaxis2: axis("Volume", "count", { domain: [0, 0.18], nticks: 3 }),
     yaxis3: { overlaying: "y", range: [0, 1], visible: false, fixedrange: true },
     barmode: "stack",
     legend: { ...LEGEND, traceorder: "normal" },
-    shapes: [...spans.map(({ start, end }) => shading(start, end, "rgba(88, 100, 116, 0.08)", "Reference")), ...incidents.shapes],
+    shapes: [
+      ...spans.map(({ start, end }) => shading(start, end, "rgba(88, 100, 116, 0.08)", "Reference")),
+      ...incidents.shapes,
+    ],
   };
   draw("trend", traces, layout, ({ x }) => onPick(x));
   if (byId("trend-details").open) fill("trend-table", trendTable(metric, points));
@@ -121,7 +139,9 @@ function showTrend(place, metric, cut, onPick) {
 
 /** Left alone, a short axis would be marked in hours. */
 const dateTicks = (windows, grain) =>
-  windows.length < 6 ? { tickvals: windows.map(({ date }) => date), tickformat: grain === "month" ? "%b %Y" : "%Y-%m-%d" } : {};
+  windows.length < 6
+    ? { tickvals: windows.map(({ date }) => date), tickformat: grain === "month" ? "%b %Y" : "%Y-%m-%d" }
+    : {};
 
 function trendTable(metric, points) {
   const columns = [
