@@ -1,12 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench programs schema
 
 demo: .venv/.product
 	$(BIN)/scorewatch demo
 
-test: .venv/.dev
+test: .venv/.dev programs
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/.dev
@@ -14,14 +14,24 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/.dev
+bench: .venv/.bench programs
 	$(BIN)/python -m benchmarks.backfill
+
+programs: | $(BIN)/python
+	.ci/install-programs
+
+schema: .venv/.product
+	$(BIN)/scorewatch schema > scorewatch.schema.json
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.product: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/.bench: .venv/.dev
+	$(BIN)/python -m pip install --quiet --editable ".[bench]"
 	touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/python

@@ -1,5 +1,6 @@
 """Read scorewatch.toml, and explain what is wrong with it."""
 
+import re
 import tomllib
 from collections.abc import Iterator
 from os import PathLike
@@ -11,24 +12,42 @@ from pydantic_core import ErrorDetails
 
 from scorewatch.configs.errors import ConfigError, suggest
 from scorewatch.configs.schema import Config
+from scorewatch.configs.text import encoding_of
+
+_TOML_SLIPS = {
+    "[\u201c\u201d\u201e\u2018\u2019]": 'That line has curly quotes. Type straight ones: ".',
+    "[\xa0\u200b\u202f\u3000]": "That line has a no-break or invisible space. Type a plain one.",
+    r'".*\\': "A backslash is an escape between double quotes. Write paths with / or between single quotes.",
+    r"=\s*(True|False|TRUE|FALSE)\b": "Write true and false in lower case.",
+}
 
 
 def load_config(path: str | PathLike[str]) -> Config:
     try:
-        document = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+        text = Path(path).read_text(encoding=encoding_of(Path(path).read_bytes()) or "utf-8")
+        document = tomllib.loads(text.removeprefix("\ufeff"))
     except OSError as error:
         raise ConfigError(
             f"{path}: cannot open the config ({error.strerror}). "
-            "Name it with --config, or try `scorewatch demo` for an example."
+            "Name it with --config, or write one with `scorewatch init`."
         ) from None
     except UnicodeError:
-        raise ConfigError(f"{path}: the config is not UTF-8 text. Save it as UTF-8.") from None
+        raise ConfigError(f"{path}: the config is not text. Save it as plain text, in UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f"{path}: not valid TOML: {error}. Mend that line; text needs quotes.") from None
+        raise ConfigError(f"{path}: not valid TOML: {error}. {_toml_advice(text, error)}") from None
     try:
         return Config.model_validate(document).located_at(Path(path))
     except ValidationError as error:
         raise ConfigError("\n".join(f"{path}: {line}" for line in explain(error, Config))) from None
+
+
+def _toml_advice(text: str, error: tomllib.TOMLDecodeError) -> str:
+    number = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().rpartition("\n")[2]
+    for pattern, advice in _TOML_SLIPS.items():
+        if re.search(pattern, line):
+            return advice
+    return "Mend that line; text needs quotes."
 
 
 def explain(error: ValidationError, root: type[BaseModel]) -> list[str]:

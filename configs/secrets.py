@@ -1,11 +1,14 @@
 """Keep passwords and tokens out of everything that is shown or stored."""
 
 import re
+from urllib.parse import unquote
 
 MASK = "****"
 SHORTEST_SECRET = 4  # masking anything shorter would garble messages
-_URL_PASSWORD = re.compile(r"(://[^:/@\s]*:)\S+@")
-_NAMED_SECRET = re.compile(r"(?i)\b((?:password|pwd|secret|token)\w*=)[^&\s\"']+")
+# A pasted password may hold any character, so it runs to the last @. What starts as a port and a path is not one.
+URL_PASSWORD = re.compile(r"^(\w[\w+]*://[^:/\s]*:)(?!\d+/[^@]*\?)(.+)@")
+_URL_PASSWORD_IN_TEXT = re.compile(r"(://[^:/\s]*:)\S+@")
+_NAMED_SECRET = re.compile(r"(?i)\b(\w*(?:password|pwd|secret|token)\w*=)([^&\s\"']+)")
 _secrets: set[str] = set()
 
 
@@ -15,7 +18,14 @@ def remember(secret: str) -> None:
         _secrets.add(secret)
 
 
+def remember_passwords(url: str) -> None:
+    for found in (*URL_PASSWORD.finditer(url), *_NAMED_SECRET.finditer(url)):
+        if not found[2].startswith("${"):
+            remember(found[2])
+            remember(unquote(found[2]))
+
+
 def mask(text: str) -> str:
     for secret in sorted(_secrets, key=len, reverse=True):
         text = text.replace(secret, MASK)
-    return _NAMED_SECRET.sub(rf"\1{MASK}", _URL_PASSWORD.sub(rf"\1{MASK}@", text))
+    return _NAMED_SECRET.sub(rf"\1{MASK}", _URL_PASSWORD_IN_TEXT.sub(rf"\1{MASK}@", text))

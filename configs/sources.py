@@ -1,24 +1,76 @@
 """The config of a monitor's prediction and outcome tables."""
 
-from typing import Self
+from typing import Annotated, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, field_validator, model_validator
 
+from scorewatch.configs.errors import listing
 from scorewatch.configs.values import Duration, Label, Name, Names, Section, Zone
 
+DATE_FORMATS = ("day first", "month first", "year first", "spreadsheet", "epoch")
 
-class SourceConfig(Section):
+
+class Spelling(Section):
+    """How a table's text is written. Each key is needed only where the data cannot tell."""
+
+    date_format: Annotated[str, Field(examples=[*DATE_FORMATS, "%d/%m/%Y %H:%M"])] | None = None
+    """How to read a date such as 01/02/2026: "day first", "month first" or "year first". For numbers,
+    "spreadsheet" (days since 1900) or "epoch". Or a strptime pattern."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, which settles a number such as 1,234."""
+    delimiter: Annotated[str, Field(min_length=1, max_length=1)] | None = None
+    """What separates cells, if not a comma, semicolon, tab or bar."""
+    encoding: str | None = None
+    """The encoding of text files, if not UTF-8, UTF-16 or Windows-1252."""
+    sheet: Name | None = None
+    """The worksheet, if several have the columns."""
+
+    @field_validator("date_format")
+    @classmethod
+    def _readable(cls, text: str | None) -> str | None:
+        if text is None or "%" in text:
+            return text
+        if (words := text.strip().lower().replace("-", " ").replace("_", " ")) not in DATE_FORMATS:
+            raise ValueError(f'use one of {listing(DATE_FORMATS)}, or a pattern such as "%d/%m/%Y"')
+        return words
+
+    @field_validator("encoding")
+    @classmethod
+    def _known(cls, name: str | None) -> str | None:
+        try:
+            "a".encode(name or "utf-8")
+        except LookupError:
+            raise ValueError('this is not an encoding; use a name such as "cp1250" or "shift_jis"') from None
+        return name
+
+
+class SourceConfig(Spelling):
     """Where a table is, and how to read it."""
 
-    source: Name | None = None
-    """A file, glob or folder."""
+    source: Name | None = Field(default=None, repr=False)
+    """A file, glob, folder or URL. Omit it when the label is in the prediction table."""
+    table: Name | None = None
+    """A database's table or view, such as "scores" or "analytics.scores"."""
+    query: Name | None = None
+    """A SELECT in the database's own SQL. For files it is DuckDB SQL over the table `source`."""
+    endpoint: Name | None = None
+    """The URL of an S3-compatible store. By default AWS_ENDPOINT_URL, or else Amazon's."""
     timezone: Zone | None = None
     """The zone of this table's timestamps that have none. By default the project's."""
 
+    @model_validator(mode="after")
+    def _one_table(self) -> Self:
+        if self.table and self.query:
+            raise ValueError("set `table` or `query`, not both")
+        stranded = sorted(self.model_fields_set & {"table", "query", "endpoint", *Spelling.model_fields})
+        if stranded and self.source is None:
+            raise ValueError(f"`{stranded[0]}` describes a source, so set `source` here too")
+        return self
+
 
 class Predictions(SourceConfig):
-    source: Name
-    """A file, glob or folder."""
+    source: Name = Field(repr=False)
+    """A file, glob, folder or URL."""
     id: Names = []
     """The column or columns that identify a case. Needed to join an outcome table."""
     time: Name

@@ -8,7 +8,7 @@ from polars import col
 
 from scorewatch.configs.errors import DataError, listing
 from scorewatch.warehouse.engine import literals
-from scorewatch.warehouse.sources.columns import MISSING_WORDS
+from scorewatch.warehouse.sources.cells import MISSING_WORDS
 
 MOST_LABEL_SPELLINGS = 100
 _BOOLEANS = dict.fromkeys(["1", "true", "yes", "y", "t"], "1") | dict.fromkeys(["0", "false", "no", "n", "f"], "0")

@@ -10,19 +10,25 @@ outcome_local, outcome_utc      the outcome's time
 whole_day                       whether the outcome's time is only a date
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
-from scorewatch.configs.errors import DataError, suggest
-from scorewatch.warehouse.engine import literal, literals, name, refuse
-from scorewatch.warehouse.sources.base import PART, Scan
+from scorewatch.configs.errors import DataError, listing, suggest
+from scorewatch.configs.sources import Spelling
+from scorewatch.warehouse.engine import literals, name
+from scorewatch.warehouse.sources.base import Scan, Wanted, column_key
+from scorewatch.warehouse.sources.cells import MISSING_WORDS, Cells, Steps, cleaned
+from scorewatch.warehouse.sources.numbers import read_number
+from scorewatch.warehouse.sources.times import Form, Time, read_numeric_time, read_time
+from scorewatch.warehouse.sources.user_sql import evaluate
 from scorewatch.warehouse.zones import to_local, to_utc, without_zone
 
 IdKind = Literal["integer", "number", "text"]
-MISSING_WORDS = ("", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>")
+INSTANT = "TIMESTAMP WITH TIME ZONE"
 _INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER")
 _NUMBERS = (*_INTEGERS, "UBIGINT", "HUGEINT", "UHUGEINT", "FLOAT", "DOUBLE", "DECIMAL")
-_INSTANT = "TIMESTAMP WITH TIME ZONE"
 
 
 @dataclass(frozen=True)
@@ -42,83 +48,149 @@ class Columns:
     observable: str | None = None
     label: str | None = None
     outcome_time: str | None = None
+    extras: tuple[tuple[str, str, str], ...] = ()
+    """More typed columns: each one's name, its own column or SQL, and its kind.
+
+    A "number" is a DOUBLE, "text" is like a label, and a "condition" is the user's SQL as a BOOLEAN.
+    A "feature" is a DOUBLE if the column holds numbers, and else text.
+    """
+
+    def of_kind(self, *kinds: str) -> dict[str, str]:
+        return {typed: own for typed, own, kind in self.extras if kind in kinds}
+
+    @property
+    def conditions(self) -> dict[str, str]:
+        """The user's SQL for each BOOLEAN column, which is named after its key in the config."""
+        observable = {"observable": f"coalesce(({self.observable}\n)::BOOLEAN, false)"} if self.observable else {}
+        return observable | {typed: f"({sql}\n)::BOOLEAN" for typed, sql in self.of_kind("condition").items()}
+
+    @property
+    def optional(self) -> tuple[str, ...]:
+        """The columns that a table may have gained since its first parts were written."""
+        return (*self.segments, *self.of_kind("feature").values())
+
+    @property
+    def wanted(self) -> Wanted:
+        every = (*self.names, self.time, self.score, self.outcome_time, self.label)
+        extras = self.of_kind("number", "feature").values()
+        return Wanted(tuple(filter(None, (*every, *extras))), " ".join(self.conditions.values()))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The columns whose values name things, and so keep their spelling."""
+        return tuple(filter(None, (*self.ids, self.model, *self.segments, *self.of_kind("text").values())))
 
 
 class Typed(NamedTuple):
+    rows: str
     expressions: dict[str, str]
-    """SQL over the scan for each typed column."""
+    """SQL over `rows` for each typed column."""
     id_kinds: tuple[IdKind, ...]
     parses_text: bool
-    """Whether reading costs enough to be worth doing only once."""
+    """Whether reading costs enough to be worth doing only once. If not, `rows` is the scan itself."""
     raw_time: str | None
     """The prediction time as stored, if a filter on it lets Parquet skip row groups."""
 
 
-def type_columns(scan: Scan, columns: Columns) -> Typed:
+class Inferred(NamedTuple):
+    """What a scan's untyped columns turn out to hold, where the config does not say."""
+
+    in_conditions: dict[str, str]
+    numeric_features: Collection[str]
+
+
+def type_columns(scan: Scan, columns: Columns, spelling: Spelling, inferred: Inferred) -> Typed:
+    steps = Steps(scan.sql)
+
     def find(wanted: str) -> _Column:
-        return _Column(scan, columns, wanted)
+        own = find_column(wanted, scan.types, scan.parts[0], columns.section)
+        return _Column(scan, own, columns.zone, spelling, steps)
 
     ids = [find(wanted) for wanted in columns.ids]
-    found = {f"id{i}": column.id() for i, column in enumerate(ids)}
+    found = {f"id{i}": column.id(alone=len(ids) == 1) for i, column in enumerate(ids)}
     found |= {f"segment{i}": find(wanted).text() for i, wanted in enumerate(columns.segments)}
-    parsed, raw_time = [], None
+    raw_time = None
     if columns.time:
-        parsed.append(time := find(columns.time))
+        time = find(columns.time)
         found["local"], found["utc"] = time.times(columns.source_zone)
-        raw_time = None if time.is_text else time.sql
+        raw_time = time.sql
     if columns.score:
-        parsed.append(score := find(columns.score))
-        found["score"] = score.number()
+        found["score"] = find(columns.score).number()
     if columns.model:
-        found["model"] = find(columns.model).text()
-    if columns.observable:
-        found["observable"] = f"coalesce(({columns.observable}\n)::BOOLEAN, false)"
+        found["model"] = find(columns.model).text(empty_is_null=False)
+    for typed, sql in columns.conditions.items():
+        found[typed] = evaluate(sql, inferred.in_conditions, spelling, steps)
+    found |= {typed: find(own).number() for typed, own in columns.of_kind("number").items()}
+    found |= {typed: find(own).label() for typed, own in columns.of_kind("text").items()}
+    found |= {typed: find(own).feature(inferred.numeric_features) for typed, own in columns.of_kind("feature").items()}
     if columns.label:
         found["label"] = find(columns.label).label()
     if columns.outcome_time:
-        parsed.append(time := find(columns.outcome_time))
+        time = find(columns.outcome_time)
         found["outcome_local"], found["outcome_utc"] = time.times(columns.outcome_zone)
         found["whole_day"] = time.whole_day()
-    return Typed(found, tuple(column.id_kind for column in ids), any(column.is_text for column in parsed), raw_time)
+    return Typed(steps.rows, found, tuple(column.id_kind for column in ids), steps.count > 0, raw_time)
+
+
+def find_column(wanted: str, columns: Collection[str], where: str, section: str) -> str:
+    if wanted in columns:
+        return wanted
+    alike = [own for own in columns if column_key(own) == column_key(wanted)]
+    if len(alike) > 1:
+        raise DataError(f'{where}: "{wanted}" could be any of the columns {listing(alike)}. Name one exactly.')
+    if not alike:
+        raise DataError(
+            f'{where}: there is no column "{wanted}", which {section} names. {suggest(wanted, columns, "columns")}'
+        )
+    return alike[0]
 
 
 class _Column:
-    def __init__(self, scan: Scan, columns: Columns, wanted: str) -> None:
-        alike = [own for own in scan.types if own.strip().casefold() == wanted.strip().casefold()]
-        if not alike:
-            raise DataError(
-                f'{scan.parts[0]}: there is no column "{wanted}", which {columns.section} names. '
-                + suggest(wanted, scan.types, "columns")
-            )
-        self._own = wanted if wanted in alike else alike[0]
-        self._scan, self._zone = scan, columns.zone
-        self._type = scan.types[self._own].split("(")[0]
-        self.is_text = self._type in ("VARCHAR", "ENUM", '"NULL"', "NULL")
-        self.sql = f"{name(self._own)}::VARCHAR" if self.is_text else name(self._own)
+    def __init__(self, scan: Scan, own: str, zone: str, spelling: Spelling, steps: Steps) -> None:
+        self._scan, self._own, self._zone, self._spelling, self._steps = scan, own, zone, spelling, steps
+        self._type = scan.types[own].split("(")[0]
+        self._is_text = self._type in ("VARCHAR", "ENUM", '"NULL"', "NULL")
+        self._cells = Cells(own, f"{name(own)}::VARCHAR")
+        self.sql = self._cells.sql if self._is_text else name(own)
 
     @property
     def id_kind(self) -> IdKind:
         return "integer" if self._type in _INTEGERS else "number" if self._type in _NUMBERS else "text"
 
-    def id(self) -> str:
-        return f"{self.sql}::BIGINT" if self.id_kind == "integer" else self.text()
+    def id(self, *, alone: bool) -> str:
+        if self._own not in self._scan.untyped:
+            return f"{self.sql}::BIGINT" if self.id_kind == "integer" else self.text()
+        text = self._steps.add(self.text())
+        shortened = self._cells.refuse("is an id that a spreadsheet has shortened. Export the ids again, as text")
+        # Beside another id column, NA may well be a country.
+        missing = f"WHEN lower({text}) IN ({literals(MISSING_WORDS)}) THEN NULL" if alone else ""
+        # Most ids end in a digit and have no point, which is quick to see.
+        return rf"""CASE WHEN contains({text}, '.') OR contains({text}, ',') THEN CASE
+                WHEN regexp_full_match({text}, '\d[.,]\d{{1,9}}E\+\d\d') THEN {shortened}
+                ELSE regexp_replace({text}, '^(\d+)\.0$', '\1') END
+            WHEN strlen({text}) > 6 OR ascii({text}) BETWEEN 48 AND 57 THEN {text} {missing} ELSE {text} END"""
 
-    def text(self) -> str:
+    def text(self, *, empty_is_null: bool = True) -> str:
         """The same text whichever type a writer chose: 7, 7.0 and "7" are one value."""
+        if self._own in self._scan.untyped:
+            return cleaned(self.sql)
         if self._type in ("FLOAT", "DOUBLE", "DECIMAL"):
             return rf"nullif(regexp_replace({self.sql}::VARCHAR, '\.0+$', ''), 'nan')"
         if self._type.startswith("TIMESTAMP"):
             return f"replace({self.sql}::TIMESTAMP::VARCHAR, ' 00:00:00', '')"
-        return f"nullif({self.sql}::VARCHAR, '')"
+        return f"nullif({self._cells.sql}, '')" if empty_is_null else self._cells.sql
 
     def label(self) -> str:
         if self._type in _INTEGERS:  # formatting every number would cost more than reading it
             return f"CASE {self.sql} WHEN 0 THEN '0' WHEN 1 THEN '1' ELSE {self.sql}::VARCHAR END"
         return self.text()
 
+    def feature(self, numeric: Collection[str]) -> str:
+        return self.number() if self._type in _NUMBERS or self._own in numeric else self.text()
+
     def number(self) -> str:
-        if self.is_text:
-            value = self._parsed(f"try_cast({self.sql} AS DOUBLE)", "a number")
+        if self._is_text:
+            value = self._steps.add(read_number(self._cells, self._steps, self._spelling.decimal))
         elif self._type in (*_NUMBERS, "BOOLEAN"):
             value = f"{self.sql}::DOUBLE"
         else:
@@ -127,47 +199,39 @@ class _Column:
 
     def times(self, source_zone: str | None) -> tuple[str, str]:
         """The time on the project's wall clock, and in UTC."""
-        own_zone = source_zone or self._zone
+        zones = {Form.DAY: self._zone, Form.WALL_CLOCK: source_zone or self._zone, Form.INSTANT: "UTC"}
 
-        def from_wall_clock(time: str, zone: str) -> tuple[str, str]:
-            utc = to_utc(time, zone)
-            return time if zone == self._zone else to_local(utc, self._zone), utc
+        def from_wall_clock(time: str, form: Form) -> tuple[str, str]:
+            utc = to_utc(time, zones[form])
+            return time if zones[form] == self._zone else to_local(utc, self._zone), utc
 
         if self._type == "DATE":
-            return from_wall_clock(f"{self.sql}::TIMESTAMP", self._zone)
-        if self._type == _INSTANT:
-            return from_wall_clock(without_zone(self.sql), "UTC")
+            return from_wall_clock(f"{self.sql}::TIMESTAMP", Form.DAY)
+        if self._type == INSTANT:
+            return from_wall_clock(without_zone(self.sql), Form.INSTANT)
         if self._type.startswith("TIMESTAMP"):
-            return from_wall_clock(f"{self.sql}::TIMESTAMP", own_zone)
-        if not self.is_text:
-            raise self._wrong_type("dates or timestamps")
-        expected = "a date or time such as 2026-01-31 09:30:00"
-        wall_clock = self._parsed(f"try_cast({self.sql} AS TIMESTAMP)", expected)
-        instant = without_zone(self._parsed(f"try_cast({self.sql} AS TIMESTAMPTZ)", expected))
-        has_zone = rf"regexp_matches({self.sql}, ':\d\d(\.\d*)?\s*[A-Za-z+-]')"
+            return from_wall_clock(f"{self.sql}::TIMESTAMP", Form.WALL_CLOCK)
+        at, form = self._parsed_time
+        if len(set(zones.values())) == 1:
+            return at, at
         local, utc = (
-            f"CASE WHEN {has_zone} THEN {zoned} WHEN {self.whole_day()} THEN {day} ELSE {plain} END"
-            for zoned, day, plain in zip(
-                from_wall_clock(instant, "UTC"),
-                from_wall_clock(wall_clock, self._zone),
-                from_wall_clock(wall_clock, own_zone),
-                strict=True,
-            )
+            f"CASE {form} WHEN {Form.DAY:d} THEN {day} WHEN {Form.WALL_CLOCK:d} THEN {plain} ELSE {zoned} END"
+            for day, plain, zoned in zip(*(from_wall_clock(at, each) for each in Form), strict=True)
         )
         return local, utc
 
     def whole_day(self) -> str:
-        return f"NOT contains({self.sql}, ':')" if self.is_text else str(self._type == "DATE")
+        if self._type.startswith(("DATE", "TIMESTAMP")):
+            return str(self._type == "DATE")
+        return f"{self._parsed_time.form} = {Form.DAY:d}"
 
-    def _parsed(self, attempt: str, expected: str) -> str:
-        complaint = refuse(
-            f"[{literals(self._scan.parts)}][{PART} + 1]",
-            literal(f': column "{self._own}" holds "'),
-            f"left({self.sql}, 80)",
-            literal(f'", which is not {expected}. Mend that value, or leave it empty.'),
-        )
-        present = f"lower(trim({self.sql})) NOT IN ({literals(MISSING_WORDS)})"
-        return f"coalesce({attempt}, CASE WHEN {present} THEN {complaint} END)"
+    @cached_property
+    def _parsed_time(self) -> Time:
+        if self._is_text:
+            return read_time(self._cells, self._steps, self._spelling.date_format)
+        if self._type in _NUMBERS:
+            return read_numeric_time(self._cells, self.sql, self._steps, self._spelling.date_format)
+        raise self._wrong_type("dates or timestamps")
 
     def _wrong_type(self, expected: str) -> DataError:
         return DataError(

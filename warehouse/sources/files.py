@@ -1,28 +1,40 @@
 """Local files: one, a glob or a folder."""
 
 import glob
-from collections.abc import Sequence
+import os
+import stat
+from collections.abc import Iterable, Sequence
+from importlib import import_module
 from pathlib import Path
 
 from scorewatch.configs.errors import DataError
+from scorewatch.configs.sources import Spelling
 from scorewatch.warehouse.engine import Engine
-from scorewatch.warehouse.sources import delimited, parquet
-from scorewatch.warehouse.sources.base import EmptySource, Part, Scan
+from scorewatch.warehouse.sources.base import UNSTATED, EmptySource, Part, Scan, Wanted
+from scorewatch.warehouse.sources.hive import with_partitions
 
-READERS = {".parquet": parquet.scans, ".pq": parquet.scans, ".csv": delimited.scans}
+PACKED = ("gz", "zst", "bz2", "xz", "zip")
+_TEXT = dict.fromkeys(["csv", "tsv", "tab", "txt"], "delimited") | dict.fromkeys(
+    ["jsonl", "ndjson", "json"], "json_lines"
+)
+# The module that reads each suffix.
+FORMATS = (
+    _TEXT | dict.fromkeys(["parquet", "pq"], "parquet") | dict.fromkeys(["xlsx", "xlsm", "xlsb", "xls", "ods"], "excel")
+)
 
 
 class FileSource:
-    def __init__(self, pattern: str, folder: Path, engine: Engine, where: str) -> None:
-        self.where = where
+    def __init__(self, pattern: str, folder: Path, engine: Engine, where: str, spelling: Spelling = UNSTATED) -> None:
+        self.where, self.spelling = where, spelling
         self._pattern, self._folder, self._engine = str(Path(pattern).expanduser()), folder, engine
 
     def parts(self) -> list[Part]:
         parts = []
-        for name in self._names():
-            # The change time catches a file that was replaced with its old size and modification time.
-            seen = (self._folder / name).stat()
-            parts.append(Part(name, f"{seen.st_size}:{seen.st_mtime_ns}:{seen.st_ctime_ns}"))
+        for name in sorted(self._names()):
+            seen = os.stat(self._path(name))  # noqa: PTH116 (pathlib costs more than the call)
+            if stat.S_ISREG(seen.st_mode):
+                # The change time catches a file that was replaced with its old size and modification time.
+                parts.append(Part(name, f"{seen.st_size}:{seen.st_mtime_ns}:{seen.st_ctime_ns}"))
         if not parts:
             parent = self._folder / self._pattern
             parent = parent.parent if glob.has_magic(parent.name) else parent
@@ -32,33 +44,56 @@ class FileSource:
             )
         return parts
 
-    def scans(self, parts: Sequence[str]) -> list[Scan]:
-        by_suffix: dict[str, dict[str, str]] = {}
-        for name in parts:
-            suffix = Path(name).suffix.lower()
-            if suffix not in READERS:
-                raise DataError(f"{name}: this kind of file cannot be read. Use one of {', '.join(READERS)}.")
-            by_suffix.setdefault(suffix, {})[name] = str(self._folder / name)
-        return [scan for suffix, files in by_suffix.items() for scan in READERS[suffix](files, self._engine)]
+    def scans(self, parts: Sequence[str], wanted: Wanted) -> list[Scan]:
+        return scan_files({part: self._path(part) for part in parts}, wanted, self.spelling, self._engine)
 
-    def _names(self) -> list[str]:
+    def _path(self, name: str) -> str:
+        return os.path.join(self._folder, name)  # noqa: PTH118
+
+    def _names(self) -> Iterable[str]:
         target = self._folder / self._pattern
         if target.is_file():
             return [self._pattern]
-        if target.is_dir():
-            inside = [
-                name
-                for name in self._matches(f"{glob.escape(self._pattern)}/**")
-                if Path(name).suffix.lower() in READERS
-            ]
-            return [name for name in inside if all(map(_is_data, Path(name).relative_to(self._pattern).parts))]
-        return self._matches(self._pattern)
-
-    def _matches(self, pattern: str) -> list[str]:
+        is_folder = target.is_dir()
+        pattern = f"{glob.escape(self._pattern)}/**" if is_folder else self._pattern
         found = glob.glob(pattern, root_dir=self._folder, recursive=True)  # noqa: PTH207 (it takes absolute patterns)
-        return sorted(name for name in found if (self._folder / name).is_file())
+        return data_files(found, self._pattern, is_folder)
+
+
+def data_files(names: Iterable[str], pattern: str, is_folder: bool) -> list[str]:
+    """Without what writers leave beside their data, unless the pattern spells that out."""
+    spelt = set(Path(pattern).parts)
+    asks_for_hidden = not is_folder and not _is_data(Path(pattern).name)
+    return [
+        name
+        for name in names
+        if (asks_for_hidden or all(_is_data(step) or step in spelt for step in name.replace(os.sep, "/").split("/")))
+        and (not is_folder or (format_of(name) and not Path(name).name.lower().startswith("readme")))
+    ]
+
+
+def format_of(name: str) -> str | None:
+    stem, _, suffix = name.lower().rpartition(".")
+    if suffix in PACKED:
+        inner = stem.rpartition(".")[2]
+        return _TEXT.get(inner, None if inner in FORMATS else "delimited")
+    return FORMATS.get(suffix)
+
+
+def scan_files(files: dict[str, str], wanted: Wanted, spelling: Spelling, engine: Engine) -> list[Scan]:
+    """`files` gives the local path of each part. The part's name decides its format."""
+    by_format: dict[str, dict[str, str]] = {}
+    for part, file in files.items():
+        if (kind := format_of(part)) is None:
+            raise DataError(f"{part}: this kind of file cannot be read. Use one that ends in .{', .'.join(FORMATS)}.")
+        by_format.setdefault(kind, {})[part] = file
+    return [
+        with_partitions(scan)
+        for kind, alike in by_format.items()
+        for scan in import_module(f"{__package__}.{kind}").scans(alike, wanted, spelling, engine)
+    ]
 
 
 def _is_data(name: str) -> bool:
-    """Writers keep markers and unfinished work under names such as _SUCCESS and .part-0.crc."""
-    return not name.startswith((".", "_"))
+    """Markers, locks and unfinished work have names such as _SUCCESS, ~$book.xlsx and .part-0.crc."""
+    return not name.startswith((".", "_", "~$")) or (name[0] == "_" and "=" in name)

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from scorewatch.warehouse.engine import Engine
-from scorewatch.warehouse.sources.base import PART, Part, Scan
+from scorewatch.warehouse.sources.base import PART, UNSTATED, Part, Scan, Wanted
 
 
 class FrameSource:
     where = "the frame"
+    spelling = UNSTATED
 
     def __init__(self, frame: object, engine: Engine) -> None:
         self._engine = engine
@@ -16,5 +17,5 @@ class FrameSource:
     def parts(self) -> list[Part]:
         return [Part(self.where, "")]
 
-    def scans(self, parts: Sequence[str]) -> list[Scan]:
+    def scans(self, parts: Sequence[str], wanted: Wanted) -> list[Scan]:
         return [Scan(parts, f"SELECT *, 0 AS {PART} FROM {self._table}", self._engine.types(self._table))]

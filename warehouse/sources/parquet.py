@@ -1,10 +1,13 @@
 """Parquet files."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 
-from scorewatch.warehouse.engine import Engine, file_list
-from scorewatch.warehouse.sources.base import PART, Scan
+import duckdb
+
+from scorewatch.configs.sources import Spelling
+from scorewatch.warehouse.engine import Engine, explain_failure, file_list, name
+from scorewatch.warehouse.sources.base import PART, Scan, Wanted
+from scorewatch.warehouse.sources.hive import partitions
 
 
 def select(files: Sequence[str]) -> str:
@@ -12,19 +15,37 @@ def select(files: Sequence[str]) -> str:
     return f"SELECT *, file_index::INTEGER AS {PART} FROM {scan}"
 
 
-def scans(files: dict[str, str], engine: Engine) -> list[Scan]:
+def scans(files: dict[str, str], wanted: Wanted, spelling: Spelling, engine: Engine) -> list[Scan]:
     """One scan per schema. Read together, later files would silently take the first one's types."""
     fields = "list((name, type, converted_type, logical_type, scale, precision) ORDER BY column_id)"
     described = f"parquet_schema({file_list(files.values())})"
-    schemas = dict(engine.rows(f"SELECT file_name, hash({fields}) FROM {described} GROUP BY file_name"))
-    alike: dict[tuple[object, ...], list[str]] = {}
-    for name, file in files.items():
-        partition_keys = (folder.split("=")[0] for folder in Path(file).parent.parts if "=" in folder)
-        alike.setdefault((schemas[file], *partition_keys), []).append(name)
+    try:
+        schemas = dict(engine.rows(f"SELECT file_name, hash({fields}) FROM {described} GROUP BY file_name"))
+    except duckdb.Error:
+        _try_each(files, "count(*)", engine)
+        raise
+    alike: dict[tuple[object, tuple[str, ...]], list[str]] = {}
+    for part, file in files.items():
+        alike.setdefault((schemas[file], tuple(partitions(file))), []).append(part)
     found = []
-    for names in alike.values():
-        paths = [files[name] for name in names]
+    for (_, keys), parts in alike.items():
+        paths = [files[part] for part in parts]
         types = engine.types(select(paths[:1]))
         del types[PART]
-        found.append(Scan(names, select(paths), types, paths))
+        found.append(Scan(parts, select(paths), types, paths, [key for key in keys if types.get(key) == "VARCHAR"]))
     return found
+
+
+def name_the_damaged(scans: Iterable[Scan], wanted: Wanted, engine: Engine) -> None:
+    """DuckDB does not say which file holds a page that it cannot decode."""
+    for scan in scans:
+        columns = ", ".join(map(name, wanted.among(scan.types)))
+        _try_each(dict(zip(scan.parts, scan.files, strict=False)), f"max(hash({columns}))", engine)
+
+
+def _try_each(files: dict[str, str], aggregate: str, engine: Engine) -> None:
+    for part, file in files.items():
+        try:
+            engine.rows(f"SELECT {aggregate} FROM ({select([file])})")
+        except duckdb.Error as error:
+            raise explain_failure(error, part) from None

@@ -11,10 +11,15 @@ from threading import Lock
 import duckdb
 
 from scorewatch.configs.errors import ConfigError, DataError, TransientError
-from scorewatch.warehouse.engine import QUERY_ERRORS, Engine, aliased, explain_failure, file_list, literal
-from scorewatch.warehouse.sources import parquet
+from scorewatch.configs.sources import Spelling
+from scorewatch.warehouse.engine import QUERY_ERRORS, Engine, aliased, explain_failure, literal
+from scorewatch.warehouse.sources import parquet, user_sql
 from scorewatch.warehouse.sources.base import PART, EmptySource, Scan, Source
-from scorewatch.warehouse.sources.columns import Columns, IdKind, Typed, type_columns
+from scorewatch.warehouse.sources.cells import Steps
+from scorewatch.warehouse.sources.columns import Columns, IdKind, Inferred, Typed, type_columns
+from scorewatch.warehouse.sources.conventions import Conventions
+from scorewatch.warehouse.sources.evolution import with_later_columns
+from scorewatch.warehouse.sources.spool import copy_to, rows_of
 
 
 @dataclass(eq=False)
@@ -33,12 +38,13 @@ class Reader:
         self._stage = stage
         self._opened: dict[str, tuple[_Opened, int]] = {}
         self._opening = Lock()
+        self._conventions = Conventions(source.spelling, engine, columns.section, self._scans_beside)
 
     @cached_property
     def versions(self) -> dict[str, str]:
         """The parts, as they were when first asked for. If there are none, `absence` says so."""
         try:
-            return dict(self.source.parts())
+            return self._list()
         except EmptySource as error:
             self.absence = error
             return {}
@@ -46,7 +52,7 @@ class Reader:
     def open(self, parts: Iterable[str]) -> None:
         with self._opening, self.explaining():
             closed = [part for part in parts if part not in self._opened]
-            for scan in self.source.scans(closed) if closed else []:
+            for scan in self.source.scans(closed, self.columns.wanted) if closed else []:
                 opened = self._prepare(scan)
                 self._opened |= {part: (opened, position) for position, part in enumerate(scan.parts)}
 
@@ -75,6 +81,9 @@ class Reader:
         except (*QUERY_ERRORS, DataError) as error:
             if not isinstance(error, TransientError) and self.has_changed():
                 raise TransientError(f"{self.source.where} changed while it was read. Run again.") from error
+            cause = error.__cause__ if isinstance(error, DataError) else error
+            if isinstance(cause, QUERY_ERRORS) and "cannot be read" in str(explain_failure(cause, "")):
+                parquet.name_the_damaged(self._unstaged(), self.columns.wanted, self.engine)
             if isinstance(error, DataError):
                 raise
             raise explain_failure(error, self.source.where) from error
@@ -83,26 +92,60 @@ class Reader:
 
     def has_changed(self) -> bool:
         try:
-            return dict(self.source.parts()) != self.versions
+            return self._list() != self.versions
         except EmptySource:
             return bool(self.versions)
 
+    def _list(self) -> dict[str, str]:
+        """A part that is read with other settings has other rows."""
+        settings = "".join(
+            f":{key}={value}" for key in Spelling.model_fields if (value := getattr(self.source.spelling, key))
+        )
+        return {part: version + settings for part, version in self.source.parts()}
+
+    def _scans_beside(self, scan: Scan) -> Iterator[Scan]:
+        """The source's other parts, the last first, opened only as far as they are asked for."""
+        parts, size = sorted(set(self.versions) - set(scan.parts)), 1
+        while parts:
+            yield from self.source.scans(parts[-size:], self.columns.wanted)
+            parts, size = parts[:-size], size * 8
+
+    def _unstaged(self) -> list[Scan]:
+        return [opened.scan for opened in {opened for opened, _ in self._opened.values()} if not opened.staged]
+
     def _prepare(self, scan: Scan) -> _Opened:
-        typed = type_columns(scan, self.columns)
-        query = f"SELECT {aliased(typed.expressions)}, {PART} FROM ({scan.sql})"
-        if self.columns.observable:
-            try:
-                self.engine.types(query)
-            except (duckdb.BinderException, duckdb.ParserException) as error:
-                raise ConfigError(
-                    f"`observable` in {self.columns.section} is not a SQL condition on {scan.parts[0]}: "
-                    f"{str(error).splitlines()[0]} Write it like \"action <> 'decline'\"."
-                ) from error
-        if not self._stage or (scan.files and not typed.parses_text):
+        columns, conventions = self.columns, self._conventions
+        scan = with_later_columns(scan, columns.optional, self._scans_beside(scan))
+        inferred = Inferred(
+            user_sql.infer(scan, f"SELECT {', '.join(columns.conditions.values())}", conventions)
+            if columns.conditions
+            else {},
+            user_sql.holding_numbers(scan, columns.of_kind("feature").values(), conventions),
+        )
+        for key, condition in columns.conditions.items():
+            self._check_condition(key, condition, scan, inferred)
+        typed = type_columns(scan, columns, conventions.spelling, inferred)
+        if not typed.parses_text and (scan.files or not self._stage):
             return _Opened(scan, typed, None)
         staged = self.engine.temporary_file()
-        self.engine.rows(f"COPY ({query}) TO {literal(staged)} (FORMAT parquet, COMPRESSION uncompressed)")
+        conventions.rows(
+            scan, lambda rows: copy_to(staged, _query(type_columns(rows, columns, conventions.spelling, inferred)))
+        )
         return _Opened(scan, typed, staged)
+
+    def _check_condition(self, key: str, condition: str, scan: Scan, inferred: Inferred) -> None:
+        rows = user_sql.with_types(Steps(scan.sql), inferred.in_conditions, self._conventions.spelling)
+        try:
+            self.engine.types(f"SELECT 1 FROM ({rows}) WHERE {condition}")
+        except (duckdb.BinderException, duckdb.ParserException, duckdb.CatalogException) as error:
+            raise ConfigError(
+                f"`{key}` in {self.columns.section} is not a SQL condition on {scan.parts[0]}: "
+                f"{str(error).splitlines()[0]} Write it like \"action <> 'decline'\"."
+            ) from error
+
+
+def _query(typed: Typed) -> str:
+    return f"SELECT {aliased(typed.expressions)}, {PART} FROM ({typed.rows})"
 
 
 def _select(
@@ -117,7 +160,7 @@ def _select(
         if len(indexes) < len(scan.parts):
             conditions.append(f"{PART} IN ({', '.join(map(str, indexes))})")
     if opened.staged:
-        rows = f"FROM read_parquet({file_list([opened.staged])}, hive_partitioning = false)"
+        rows = rows_of(opened.staged)
         expressions, time = {column: column for column in expressions}, "local"
     if days and time:
         # Two days either side cover any pair of zones.
