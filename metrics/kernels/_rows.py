@@ -1,0 +1,48 @@
+"""A kernel's rows as arrays, with their windows and weights."""
+
+import numpy as np
+import polars as pl
+
+from scorewatch.metrics.kernels._windows import Array, Windows
+
+
+class Rows:
+    """`weights` go into ratios and `copies` into counts. Both are floats, which hold whole numbers exactly to 2**53."""
+
+    def __init__(self, frame: pl.DataFrame) -> None:
+        self.is_sampled = "sample_weight" in frame.columns
+        self.is_weighted = self.is_sampled or "weight" in frame.columns
+        self.windows = Windows.of(frame["row"])
+        self.keys = frame.select("row")[self.windows.starts]
+        self.weights = self.copies = np.ones(len(frame))
+        if self.is_weighted:
+            weights = frame["sample_weight" if self.is_sampled else "weight"].cast(pl.Float64).to_numpy()
+            # Tied rows then have their weights added in one order, however they came.
+            order = self.windows.order(weights)
+            frame, self.weights = frame[order], weights[order]
+        if self.is_sampled:
+            # Only relative sizes matter, and products of very large or small weights would leave a float's range.
+            _, powers = np.frexp(np.maximum.reduceat(self.weights, self.windows.starts))
+            self.weights = np.ldexp(self.weights, -self.windows.spread(powers))
+        else:
+            self.copies = self.weights
+        self.frame = frame
+
+    def __getitem__(self, column: str) -> Array:
+        return self.frame[column].to_numpy()
+
+    def per_window(self, **figures: Array) -> pl.DataFrame:
+        """A frame keyed by `row`, with NULL for NaN."""
+        return self.keys.hstack(pl.DataFrame(figures, nan_to_null=True))
+
+    def mean(self, values: Array) -> Array:
+        return divide(self.windows.sum_in_any_order(values * self.weights), self.windows.sum(self.weights))
+
+    def standard_error(self, influence: Array) -> Array:
+        """The infinitesimal jackknife, from the derivative of a figure by each row's weight."""
+        squares = influence**2 * self.weights ** (2 if self.is_sampled else 1)
+        return np.asarray(np.sqrt(self.windows.sum_in_any_order(squares)))
+
+
+def divide(top: Array, bottom: Array, otherwise: float = np.nan) -> Array:
+    return np.asarray(np.divide(top, bottom, out=np.full(np.shape(top), otherwise, float), where=bottom != 0))

@@ -1,0 +1,103 @@
+"""Performance estimated from scores alone, before labels arrive.
+
+The reference says what share of the rows between two cuts turns out positive. A later window's rows are expected to
+do the same, so an estimate follows a shift in the scores but cannot see a change in how outcomes follow from them.
+
+Matrices here have a line per window. Bins run from the least to the most positive, and short lines end in empty bins.
+"""
+
+import numpy as np
+import polars as pl
+from polars import col
+
+from scorewatch.metrics.kernels._rows import divide
+from scorewatch.metrics.kernels._windows import Array
+from scorewatch.metrics.samples import aggregate
+
+
+def figures(curves: pl.DataFrame, reference: pl.DataFrame, higher_is_positive: bool = True) -> pl.DataFrame:
+    """For each of `curves`: `estimated_auc`, `estimated_positive_rate`, and `estimated_tp` and `_fp` at its `cuts`.
+
+    They are NULL unless windows of `reference` with the same model and cuts have both classes between them.
+    """
+    width = max(frame.select(col("cuts").list.len().max()).item() or 0 for frame in (curves, reference)) + 1
+
+    def above(frame: pl.DataFrame, total: pl.Expr, counts: str) -> Array:
+        """The rows in each bin or a higher one."""
+        lists = frame[counts] if higher_is_positive else frame[counts].list.reverse()
+        matrix = np.zeros((len(frame), width + 1))
+        matrix[:, 0] = frame.select(total).to_series().to_numpy()
+        filled = np.arange(width) < lists.list.len().to_numpy()[:, None]
+        matrix[:, 1:][filled] = lists.explode(empty_as_null=False).to_numpy()
+        return matrix
+
+    series = [col("model"), col("cuts").hash()]
+    pooled = aggregate(reference.select(series).with_row_index("at"), ["model", "cuts"], at=col("at"))
+    sizes, members = pooled["at"].list.len().to_numpy().astype(np.int64), pooled["at"].explode(empty_as_null=False)
+    positives, negatives = (
+        np.add.reduceat(-np.diff(above(reference[members], total, counts)), sizes.cumsum() - sizes)
+        for total, counts in ((col("n_positive"), "tp"), (col("n_labelled") - col("n_positive"), "fp"))
+    )
+    rates = np.vstack([_calibrate(positives, negatives), np.full(width, np.nan)])
+    found = curves.select(series).join(pooled.with_row_index(), on=["model", "cuts"], how="left", maintain_order="left")
+
+    flagged = above(curves, col("n_predictions"), "n_flagged")
+    in_bin = flagged[:, :-1] - flagged[:, 1:]
+    expected = rates[found["index"].fill_null(len(pooled)).to_numpy()] * in_bin
+    tp = _from_top(expected)
+    estimates = pl.DataFrame(
+        {"estimated_auc": _auc(tp, in_bin), "estimated_positive_rate": divide(tp[:, 0], flagged[:, 0])},
+        nan_to_null=True,
+    )
+
+    def at_cuts(counts: Array) -> pl.Expr:
+        lists = pl.lit(pl.Series(counts).arr.to_list().list.slice(1, pl.lit(curves["cuts"].list.len())))
+        is_calibrated = pl.lit(pl.Series(~np.isnan(tp[:, 0])))
+        return pl.when(is_calibrated).then(lists if higher_is_positive else lists.list.reverse())
+
+    return estimates.with_columns(estimated_tp=at_cuts(tp), estimated_fp=at_cuts(flagged[:, :-1] - tp))
+
+
+def _calibrate(positives: Array, negatives: Array) -> Array:
+    """Each bin's chance of a positive: NaN without both classes, and otherwise rising and strictly inside (0, 1).
+
+    An isotonic fit flatters the AUC, most of all with few positives. It is drawn towards the overall rate until it
+    gives back the reference's own AUC, and by at least one row's worth of the rarer class.
+    """
+    rows = positives + negatives
+    n1, n0 = positives.sum(axis=1), negatives.sum(axis=1)
+    fitted = _isotonic(positives, rows)
+    observed, flattered = (_auc(_from_top(each), rows) - 0.5 for each in (positives, fitted * rows))
+    rarer = np.minimum(n1, n0)
+    kept = divide(observed, flattered).clip(0, rarer / (rarer + 1))
+    overall = np.where(rarer > 0, divide(n1, n1 + n0), np.nan)[:, None]
+    return np.asarray(overall + np.nan_to_num(kept)[:, None] * (fitted - overall))
+
+
+def _isotonic(positives: Array, rows: Array) -> Array:
+    """The rising rates nearest to the observed ones. An empty bin lies midway between its neighbours."""
+    fitted = np.full(rows.shape, np.nan)
+    # A bin's rate is the highest over starts, of the lowest over ends, of the rates of the spans that hold it.
+    for start in range(rows.shape[1]):
+        spans = divide(positives[:, start:].cumsum(axis=1), rows[:, start:].cumsum(axis=1))
+        fitted[:, start:] = np.fmax(fitted[:, start:], np.fmin.accumulate(spans[:, ::-1], axis=1)[:, ::-1])
+    fitted[rows == 0] = np.nan
+    lower, higher = np.fmax.accumulate(fitted, axis=1), np.fmin.accumulate(fitted[:, ::-1], axis=1)[:, ::-1]
+    return np.asarray((np.fmin(lower, higher) + np.fmax(lower, higher)) / 2)
+
+
+def _from_top(counts: Array) -> Array:
+    sums = np.empty_like(counts)
+    counts[:, ::-1].cumsum(axis=1, out=sums[:, ::-1])
+    return sums
+
+
+def _auc(tp: Array, rows: Array) -> Array:
+    """The AUC from each bin's rows and the positives in it or above it. Pairs within a bin count as tied."""
+    positives = tp[:, 0]
+    outranking = tp.copy()
+    outranking[:, :-1] += tp[:, 1:]
+    outranking *= rows
+    # A running sum, unlike NumPy's pairwise one, rounds the same however many empty bins follow.
+    rank_sum = outranking.cumsum(axis=1)[:, -1] / 2
+    return np.asarray(divide(rank_sum - positives**2 / 2, positives * (rows.sum(axis=1) - positives)).clip(0, 1))

@@ -1,0 +1,66 @@
+"""How well scores order and match a numeric or ordinal outcome."""
+
+import numpy as np
+import polars as pl
+from polars import col
+
+from scorewatch.metrics.kernels._pairs import COUNTS, LEAD, RATIOS, Pairs, pair_notes, pair_ratios
+from scorewatch.metrics.kernels._rows import Rows
+from scorewatch.metrics.kernels._windows import Array, Windows
+from scorewatch.metrics.samples import ratio, reasons
+
+ERRORS = ["mae", "rmse", "bias", "r2"]
+
+
+def figures(rows: pl.DataFrame) -> pl.DataFrame:
+    """Each window's figures from `score` and `outcome`. Pairs are those whose outcomes differ.
+
+    `c_index_se` is the infinitesimal jackknife's, as in R's `survival::concordance`. `bias` is score minus outcome.
+
+    >>> rows = pl.DataFrame({"row": 0, "score": [1.0, 3.0, 2.0], "outcome": [1.0, 2.0, 3.0]})
+    >>> figures(rows).select("concordant", "discordant", "bias").row(0)
+    (2, 1, 0.0)
+    """
+    labelled = Rows(rows)
+    windows = labelled.windows
+    pairs = Pairs(labelled, windows.ranks(labelled["score"]), windows.ranks(labelled["outcome"]))
+    weights, scores = labelled.weights[pairs.order], pairs.scores
+    all_pairs = _weight_of_pairs(windows, weights)
+    if not labelled.is_sampled:
+        all_pairs += windows.sum(weights * (weights - 1)) / 2
+    sums = pairs.sums().with_columns(
+        all_pairs=all_pairs, score_pairs=_weight_of_pairs(scores.distinct, scores.mass(weights)), **_errors(labelled)
+    )
+    varies = col("pairs_weight") > 0
+    notes = {
+        "every outcome is the same": ~varies,
+        **pair_notes(),
+        "infinite scores, so no MAE, RMSE, bias or R²": col("rmse").is_null(),
+    }
+    return (
+        sums.with_columns(
+            **pair_ratios(),
+            tau_a=ratio(LEAD, col("all_pairs")).clip(-1, 1),
+            tau_b=ratio(LEAD, (col("pairs_weight") * col("score_pairs")).sqrt()).clip(-1, 1),
+            rmse=col("squared_error").sqrt(),
+            r2=pl.when(varies).then(1 - col("squared_error") / col("variance")),
+        )
+        .with_columns(pl.when(col(ERRORS).is_finite()).then(col(ERRORS)))
+        .select("row", *COUNTS, *RATIOS, "tau_a", "tau_b", *ERRORS, note=reasons(notes))
+    )
+
+
+def _weight_of_pairs(windows: Windows, weights: Array) -> Array:
+    return windows.sum(weights * windows.sum_before(weights))
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def _errors(rows: Rows) -> dict[str, Array]:
+    outcomes = rows["outcome"]
+    errors = rows["score"] - outcomes + 0.0  # never -0.0
+    return {
+        "mae": rows.mean(np.abs(errors)),
+        "squared_error": rows.mean(errors**2),
+        "bias": rows.mean(errors),
+        "variance": rows.mean((outcomes - rows.windows.spread(rows.mean(outcomes))) ** 2),
+    }
