@@ -86,7 +86,16 @@ def _record(history: History, name: str, monitor: Monitor, until: dt.date) -> Re
         uncomputed=in_source.join(computed, on=["model", "date"], how="anti"),
         arrivals=units.drop_nulls("outcome_day").group_by(day="outcome_day").agg(col("rows").sum()),
         losses=ledger.days.join(losses, on=["model", "day"], how="semi"),
+        lag=_usual_lag(history, name, monitor, until),
     )
+
+
+def _usual_lag(history: History, name: str, monitor: Monitor, until: dt.date) -> dt.timedelta:
+    if monitor.waits or not (monitor.outcomes and monitor.outcomes.time):
+        return dt.timedelta()
+    links = history.read_state(name, "links", catalog.SCHEMAS["links"]).filter(col("outcome_day") <= until)
+    lags = links.filter(col("outcome_day") >= col("day")).unique(["day", "outcome_day"])
+    return lags.select((col("outcome_day") - col("day")).median()).item() or dt.timedelta()
 
 
 def _frame(name: str, incidents: list[Finding]) -> pl.DataFrame:

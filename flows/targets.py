@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -80,7 +81,8 @@ def _silenced(*names: str) -> Iterator[None]:
         logger.propagate = False
         logger.addHandler(sink)
     try:
-        yield
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # Apprise's plugins raise some
+            yield
     finally:
         for logger, propagated in loggers.items():
             logger.propagate = propagated

@@ -50,7 +50,7 @@ def incidents(record: Record) -> list[Finding]:
 
 
 def _without_stalled_labels(record: Record, stalls: list[Finding]) -> Record:
-    """While an events table is stalled, its missing events pass for negatives. Such windows are not yet mature."""
+    """While an events table is stalled, its missing events pass for negatives."""
     horizon = [record.monitor.horizon] if record.monitor.horizon else []
     stalled = pl.any_horizontal(
         (col("model") == stall.move.series.model)
@@ -61,4 +61,4 @@ def _without_stalled_labels(record: Record, stalls: list[Finding]) -> Record:
         )
         for stall in stalls
     )
-    return replace(record, metrics=record.metrics.with_columns(mature=col("mature") & ~stalled))
+    return replace(record, stalled=stalled)

@@ -44,7 +44,7 @@ def is_low(counts: Floats, expected: Floats, noise: Floats | float, size: float)
     """Far below what is expected, by more than chance and the series' own irregularity explain."""
     ratio = np.clip(np.log((counts + 1) / (expected + 1)), -WIDEST_RATIO, WIDEST_RATIO)
     telling = ~np.isnan(ratio) & (counts + expected > 0)
-    spread = 1.25 * _recent(np.where(telling, np.abs(ratio), 0)) / np.maximum(_recent(telling.astype(float)), 1)
+    spread = 1.25 * recent(np.where(telling, np.abs(ratio), 0)) / np.maximum(recent(telling.astype(float)), 1)
     beyond_chance = 2 * (np.sqrt(expected) - np.sqrt(counts)) > POISSON_ERRORS * noise
     return np.asarray((counts < FELL**size * expected) & beyond_chance & (ratio < -SPREADS * noise * spread))
 
@@ -82,7 +82,7 @@ def _overdue(counts: Floats, patience: Floats) -> Flags:
     return overdue
 
 
-def _recent(values: Floats) -> Floats:
+def recent(values: Floats) -> Floats:
     """The sum over the windows just before each one."""
     total: Floats = values.cumsum(axis=0) - values
     total[SPREAD_WINDOWS:] = total[SPREAD_WINDOWS:] - total[:-SPREAD_WINDOWS]

@@ -9,8 +9,9 @@ import numpy as np
 
 from scorewatch.metrics.rules.findings import Flags, Floats, Indices
 
-FAR_LAGS = (3, 6)
-MOST_MEMORY = 0.85
+FAR_LAGS = (5, 10)
+MOST_MEMORY = 0.92
+FEW_WINDOWS = 8
 OUTLIER = 3.0  # standard deviations, beyond which a window teaches nothing more about what is normal
 LEARNING_DELAY = 7  # steps, so that a change is not taken for normal variation before it is found
 REFERENCE_ERRORS = 2.2
@@ -23,11 +24,11 @@ class Chart(NamedTuple):
     """What each window may be off by before it counts."""
     alarm: float
     """The sum that opens an incident. The sum is capped here, and the incident closes when it is back at zero."""
-    longest_step: float = np.inf
+    longest_step: Floats | float = np.inf
 
 
-SLOW = Chart(slack=0.4, alarm=7.0, longest_step=2.5)
-SUDDEN = Chart(slack=2.0, alarm=3.0)
+SLOW = Chart(slack=0.4, alarm=6.3, longest_step=2.5)
+SUDDEN = Chart(slack=2.0, alarm=2.6)
 
 
 class Baseline(NamedTuple):
@@ -51,8 +52,8 @@ def fit(value: Floats, size: Floats, variance: Floats, in_reference: Flags, calm
     centre = _quantile(value, in_reference, 0.5)
     scale = (_quantile(np.abs(value - centre), in_reference, 0.9) / 1.645) ** 2
     scale += calm**2 * (1 + 30 / np.maximum(n_reference, 1))
-    wobble, memory = _variation(value, sampling, scale, n_reference, calm)
-    lasting = wobble * (1 + memory) / (1 - memory)
+    ordinary = np.where(_in_wild_run((value - centre) / np.sqrt(np.maximum(scale, sampling))), np.nan, value)
+    wobble, lasting = _variation(ordinary, sampling, scale, n_reference, calm)
 
     weights = 1 / (sampling + np.take_along_axis(wobble, np.maximum(n_reference - 1, 0)[None], axis=0))
     shares = np.where(in_reference, weights, 0)
@@ -94,10 +95,17 @@ def _capped_sums(steps: Floats) -> Floats:
     return np.clip(shift, low, high)
 
 
+def _in_wild_run(distance: Floats) -> Flags:
+    """Far out, as is a neighbour on the same side. That is a fault, and to learn from it would hide the next one."""
+    side = np.trunc(np.clip(distance / OUTLIER, -1, 1))
+    pairs = np.pad(side[1:] * side[:-1] > 0, ((1, 1), (0, 0)))
+    return np.asarray(pairs[1:] | pairs[:-1])
+
+
 def _variation(
     value: Floats, sampling: Floats, scale: Floats, n_reference: Indices, calm: float
 ) -> tuple[Floats, Floats]:
-    """The variance of the true figure between windows, and its correlation from one window to the next.
+    """The variance of the true figure between windows, alone and widened for what carries over between them.
 
     Both come from differences between windows, which a lasting change disturbs only briefly.
     """
@@ -111,10 +119,9 @@ def _variation(
             chance = (sampling[lag:] + sampling[:-lag]) / 2
             typical = chance + scale
             squared = np.minimum((value[lag:] - value[:-lag]) ** 2 / 2, OUTLIER**2 * typical)
-            weight = 1 / typical**2
-            sums[0, lag:] += weight
-            sums[1, lag:] += weight * (squared - chance)
-            sums[2, lag:] += (weight * chance) ** 2
+            weight, usable = 1 / typical**2, ~np.isnan(squared)
+            for total, term in zip(sums, (weight, weight * (squared - chance), (weight * chance) ** 2), strict=True):
+                np.add(total[lag:], term, out=total[lag:], where=usable)
         total, found, noise = (each.cumsum(axis=0).take(flat) for each in sums)
         total = np.maximum(total, np.finfo(float).tiny)
         return found / total, np.sqrt((2 + len(lags)) * noise) / total
@@ -122,11 +129,13 @@ def _variation(
     (near, near_error), (far, far_error) = excess((1,)), excess(FAR_LAGS)
     seen = known + 1
     # Only what chance cannot explain counts, and an estimate from few windows is taken to be on the low side.
-    wobble = np.maximum(np.maximum(near - near_error, far - far_error), 0) * (1 + 6 / seen)
-    memory = np.clip(1 - np.maximum(near, 0) / np.maximum(far, calm**2), 0, 1) * (far > far_error) + 1 / np.sqrt(
-        seen + 4
-    )
-    return np.maximum(wobble, calm**2 * (1 + 8 / seen)), np.minimum(memory, MOST_MEMORY)
+    caution = 1 + FEW_WINDOWS / seen
+    wobble = np.maximum(np.maximum(near - near_error, far - far_error) * caution, calm**2 * caution)
+    memory = np.clip(1 - np.maximum(near, 0) / np.maximum(far, calm**2), 0, 1) + 3 / np.sqrt(seen + 4)
+    memory = np.minimum(memory, MOST_MEMORY)
+    # Memory multiplies the variance many times over, so it needs firmer evidence.
+    carried = np.maximum(far - 3 * far_error, 0) * caution * 2 * memory / (1 - memory)
+    return wobble, wobble + carried
 
 
 def _quantile(values: Floats, chosen: Flags, share: float) -> Floats:

@@ -13,6 +13,7 @@ from scorewatch.configs.figures import FIGURES
 from scorewatch.metrics.rules import cusum
 from scorewatch.metrics.rules.findings import (
     Finding,
+    Flags,
     Floats,
     Move,
     Series,
@@ -22,7 +23,7 @@ from scorewatch.metrics.rules.findings import (
     stretches,
 )
 from scorewatch.metrics.rules.record import Record
-from scorewatch.metrics.windows import first_day
+from scorewatch.metrics.windows import WHOLE_POPULATION, first_day
 
 STAND_IN_DAYS = {"day": 28, "week": 56, "month": 89}
 NOTABLE = 2.5  # standard errors, for a segment to be named beside the whole population
@@ -56,6 +57,7 @@ class Watch:
     directions: tuple[int, ...] = ()
     """By default those in which the figure gets worse."""
     sudden: cusum.Chart = cusum.SUDDEN
+    slow: cusum.Chart = cusum.SLOW
     target: float | None = None
     """An ideal value. A move counts only as far as it leads further from that than the reference was."""
     against: str | None = None
@@ -111,6 +113,10 @@ class Track:
         return self.record.noise(self.heads)
 
     @cached_property
+    def is_daily_segment(self) -> Flags:
+        return self.heads.select(~WHOLE_POPULATION & (col("grain") == "day")).to_series().to_numpy()
+
+    @cached_property
     def series(self) -> list[Series]:
         return [Series(*row) for row in self.heads.select(col(*(n for n in Series._fields if n in self.heads))).rows()]
 
@@ -119,8 +125,12 @@ class Track:
         level = base.level if watch.target is None else watch.target + direction * np.abs(base.level - watch.target)
         change = np.where(self.in_reference, np.nan, direction * (self.value - level))
         least, error = np.asarray(watch.least(self)) * self.record.strictness.size, base.error * noise
-        sudden = cusum.evidence(change, base.spread * noise, error, least, watch.sudden)
-        slow = cusum.evidence(change, base.lasting_spread * noise, error, least, cusum.SLOW)
+        # With many segments, one or another always has a wild day. It takes two.
+        sudden_chart = watch.sudden._replace(
+            longest_step=np.where(self.is_daily_segment, 0.6 * watch.sudden.alarm, np.inf)
+        )
+        sudden = cusum.evidence(change, base.spread * noise, error, least, sudden_chart)
+        slow = cusum.evidence(change, base.lasting_spread * noise, error, least, watch.slow)
         strongest = np.maximum(sudden, slow)
         for series, opened, closed in stretches(strongest >= 1, strongest <= 0):
             fired = sudden if sudden[opened, series] >= 1 else slow

@@ -67,6 +67,10 @@ def counted(number: float, noun: str) -> str:
     return f"{number:,.0f} {noun}{'' if round(number) == 1 else 's'}"
 
 
+def when(grain: str, date: dt.date) -> str:
+    return f"on {date}" if grain == "day" else f"in the {grain} from {date}"
+
+
 def last_where(flags: Flags) -> Indices:
     """For each step along the first axis, the latest step so far at which the flag is set, or -1."""
     steps = np.arange(len(flags)).reshape(-1, *[1] * (flags.ndim - 1))

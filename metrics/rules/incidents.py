@@ -87,12 +87,11 @@ def _joined(lead: Finding, later: Finding) -> Finding:
 def message(monitor: str, finding: Finding) -> str:
     series = finding.move.series
     where = "" if series.is_whole else f", {_population(series)}"
-    cut = f" at threshold {series.threshold:g}" if series.threshold is not None else ""
-    cut += f" in the top {100 * series.top:g}%" if series.top is not None else ""
-    lines = [f"{monitor}, model {series.model}{where}: {finding.metric}{cut} {finding.account}"]
+    lines = [f"{monitor}, model {series.model}{where}: {finding.metric}{_cut(series)} {finding.account}"]
     if finding.others:
         named = [
-            f"{_population(move.series)} ({shown(move.value)}, expected {shown(move.expected)})"
+            f"{_population(move.series)}{'' if _cut(move.series) == _cut(series) else _cut(move.series)} "
+            f"({shown(move.value)}, expected {shown(move.expected)})"
             for move in finding.others[:MOST_NAMED]
         ]
         more = len(finding.others) - MOST_NAMED
@@ -107,6 +106,12 @@ def value(finding: Finding) -> float | None:
 
 def _population(series: Series) -> str:
     return "the whole population" if series.is_whole else f"{series.segment} = {series.segment_value}"
+
+
+def _cut(series: Series) -> str:
+    if series.top is not None:
+        return f" in the top {100 * series.top:g}%"
+    return "" if series.threshold is None else f" at threshold {series.threshold:g}"
 
 
 def _query(monitor: str, finding: Finding) -> str:

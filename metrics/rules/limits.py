@@ -7,7 +7,7 @@ from polars import col
 
 from scorewatch.configs.alerts import Limit
 from scorewatch.configs.schema import ALL
-from scorewatch.metrics.rules.findings import Finding, Move, Series, counted, shown
+from scorewatch.metrics.rules.findings import Finding, Move, Series, counted, shown, when
 from scorewatch.metrics.rules.record import Record
 
 LIMIT = "limit"
@@ -56,8 +56,10 @@ def _breaches(windows: pl.DataFrame, limit: Limit, side: str, bound: float, is_p
     interval = " with its whole 95% interval," if limit.whole_interval else ""
     for _, *series, opened, closed, latest, value, count in found.iter_rows():
         move = Move(Series(*series), value, bound)
-        when = f"on {opened}" if move.series.grain == "day" else f"in the {move.series.grain} from {opened}"
-        account = f"was {shown(value)} {when}, {side} its limit of {bound:,.10g},{interval} on {counted(count, noun)}."
+        account = (
+            f"was {shown(value)} {when(move.series.grain, opened)}, {side} its limit of {bound:,.10g},{interval} "
+            f"on {counted(count, noun)}."
+        )
         columns = ", ".join(
             dict.fromkeys([limit.metric] if limit.figure.table == "confusion" else [rows, limit.metric])
         )

@@ -1,6 +1,7 @@
 """The rules that compare a model with its reference."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,7 @@ from polars import col
 from scorewatch.configs.figures import FIGURES, UP
 from scorewatch.metrics.confusion import PROPORTIONS
 from scorewatch.metrics.reference import SERIES
-from scorewatch.metrics.rules.cusum import Chart
+from scorewatch.metrics.rules.cusum import SLOW, Chart
 from scorewatch.metrics.rules.drift import Signal, Track, Watch, follow
 from scorewatch.metrics.rules.findings import Finding, Floats
 from scorewatch.metrics.rules.record import Record
@@ -18,8 +19,8 @@ from scorewatch.metrics.samples import ratio
 LEAST_AUC_CHANGE = 0.01
 LEAST_PSI = 0.1
 ROWS_PER_BIN = 2
-# Figures that follow the positive rate have rare wild days, such as a storm or a sale, that are no fault of the model.
-SUDDEN_FOR_RATES = Chart(slack=3.5, alarm=3.5)
+# Rates and scores follow the seasons, and have wild days, such as a storm or a sale, that are no fault of the model.
+patient_watch = partial(Watch, sudden=Chart(slack=3.5, alarm=3.5), slow=Chart(slack=0.75, alarm=7.0, longest_step=2.5))
 EFFECTIVE_PAIRS = ratio(col("n_positive") * col("n_negative"), col("n_labelled"))
 
 
@@ -33,7 +34,7 @@ def ranking(
     signal = Signal(value, col(value), size, variance, col("n_labelled"), 0.003, f"n_labelled, {value}, {error}")
     too_good = Watch(
         "too_good",
-        lambda track: np.maximum((FIGURES[value].highest - track.usual) / 3, 2 * LEAST_AUC_CHANGE),
+        lambda track: np.maximum(0.4 * (FIGURES[value].highest - track.usual), 2 * LEAST_AUC_CHANGE),
         directions=UP,
         advice=" That is too good to be true: look for leaked labels, or for training rows being scored.",
     )
@@ -51,13 +52,13 @@ def calibration(record: Record) -> Iterator[Finding]:
     windows = windows.with_columns(predicted=score if record.monitor.higher_is_positive else 1 - score)
     gap, columns = col("positive_rate") - col("predicted"), "n_labelled, positive_rate, mean_labelled_score"
     signal = Signal("positive_rate", gap, rows, _binomial(col("n_positive"), rows), rows, 0.0003, columns)
-    watch = Watch("calibration", _share_of_rarer_side, sudden=SUDDEN_FOR_RATES, target=0, against="predicted")
+    watch = patient_watch("calibration", _share_of_rarer_side, slow=SLOW, target=0, against="predicted")
     yield from follow(record, windows, signal, watch)
 
 
 def cuts(record: Record) -> Iterator[Finding]:
     """Precision or recall fell at a cut."""
-    watch = Watch("cuts", lambda track: 0.1 * np.clip(track.usual, 0.05, 0.5), sudden=SUDDEN_FOR_RATES)
+    watch = patient_watch("cuts", lambda track: np.clip(0.3 * track.usual, 0.01, 0.05))
     for metric, noun in (("precision", "flagged row"), ("recall", "positive")):
         yield from follow(record, record.cuts.filter("covered"), _proportion(metric, noun, 0.005), watch)
 
@@ -81,13 +82,13 @@ def psi(record: Record) -> Iterator[Finding]:
         to_notable = np.sqrt(LEAST_PSI + by_chance) - np.sqrt(by_chance) - track.baseline.level
         return np.asarray(np.maximum(to_notable, 0.1))
 
-    return follow(record, windows, signal, Watch("score_shift", least, sudden=Chart(slack=2.5, alarm=3.0)))
+    return follow(record, windows, signal, patient_watch("score_shift", least, sudden=Chart(slack=2.5, alarm=3.0)))
 
 
 def flagged_share(record: Record) -> Iterator[Finding]:
     """A tail of the scores moved across a threshold, which can leave PSI at zero."""
     signal = _proportion("flagged_share", "prediction", 0.0003)
-    watch = Watch("score_shift", _share_of_rarer_side, sudden=SUDDEN_FOR_RATES)
+    watch = patient_watch("score_shift", _share_of_rarer_side)
     return follow(record, record.cuts.filter(col("top").is_null()), signal, watch)
 
 
@@ -104,4 +105,6 @@ def _binomial(hits: pl.Expr, total: pl.Expr) -> pl.Expr:
 
 
 def _share_of_rarer_side(track: Track) -> Floats:
-    return np.asarray(np.maximum(0.2 * np.minimum(track.usual, 1 - track.usual), 0.0005))
+    """A fifth of a common rate, rising to half of a rare one."""
+    rate = np.minimum(track.usual, 1 - track.usual)
+    return np.asarray(np.maximum(0.2 * rate + np.minimum(0.3 * rate, 0.003), 0.0005))

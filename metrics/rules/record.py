@@ -10,6 +10,7 @@ from polars import col
 
 from scorewatch.configs.alerts import Sensitivity
 from scorewatch.configs.schema import Monitor
+from scorewatch.configs.values import Grain
 from scorewatch.metrics.reference import SERIES
 from scorewatch.metrics.rules.findings import Floats
 from scorewatch.metrics.samples import ratio
@@ -52,6 +53,10 @@ class Record:
     """The `rows` of the outcome table on each `day`. Empty unless its rows are dated."""
     losses: pl.DataFrame
     """Each `model` and `day` that the sources have lost, ordinary retention aside."""
+    lag: dt.timedelta
+    """How long after a prediction its outcome usually comes. Zero where outcomes have no dates."""
+    stalled: pl.Expr | None = None
+    """The windows whose labels cannot be trusted, however complete they look."""
 
     @property
     def strictness(self) -> Strictness:
@@ -71,7 +76,9 @@ class Record:
         windows = ordered.join(
             self.spans.select("model", "start", "end"), on="model", how="left", maintain_order="left"
         )
-        whole = _with_coverage(windows.filter(WHOLE_POPULATION))
+        whole = _with_coverage(windows.filter(WHOLE_POPULATION), self.monitor.grains)
+        if self.stalled is not None:
+            whole = whole.with_columns(col("covered") & ~self.stalled)
         if len(whole) == len(windows):
             return whole
         return windows.join(whole.select(*PERIOD, "usual_coverage", "covered"), on=PERIOD, maintain_order="left")
@@ -87,7 +94,7 @@ class Record:
         return both.with_columns(series=pl.struct("series", *CUT).rle_id())
 
 
-def _with_coverage(whole: pl.DataFrame) -> pl.DataFrame:
+def _with_coverage(whole: pl.DataFrame, grains: list[Grain]) -> pl.DataFrame:
     """A window is `covered` when it is mature and has about its usual share of labels.
 
     The usual share is a high quantile over many windows, so that it does not follow the slope of labels that are
@@ -100,7 +107,7 @@ def _with_coverage(whole: pl.DataFrame) -> pl.DataFrame:
             settled.rolling_quantile(0.75, "higher", length, min_samples=1).over("series")
         )
         for grain, length in COVERAGE_WINDOWS.items()
-        if grain in whole["grain"] or grain == "day"
+        if grain in grains
     )
     chance = 2 * (usual * (1 - usual) / col("n_predictions")).sqrt()
     return whole.with_columns(usual_coverage=quantile).with_columns(

@@ -23,17 +23,19 @@ from scorewatch.metrics.rules.findings import (
     last_where,
     shown,
     stretches,
+    when,
 )
 from scorewatch.metrics.rules.record import Record
-from scorewatch.metrics.windows import LENGTHS, WHOLE_POPULATION, first_day, has_matured, later
+from scorewatch.metrics.windows import LENGTHS, WHOLE_POPULATION, first_day, has_matured, last_day, later
 
 PERIODS: dict[Grain, int] = {"day": 7, "week": 1, "month": 1}
+YOUNGER: dict[Grain, int] = {"day": 5, "week": 1, "month": 1}  # windows
 YEAR = dt.timedelta(days=366)
 SMALLEST_SEGMENT = 20  # rows in its largest window
 NEWCOMER = np.timedelta64(90, "D")
 UNDECLARED_LAG = dt.timedelta(days=7)
 ARRIVAL_GRACE = dt.timedelta(days=2)
-MEND_LAG = " If outcomes normally take this long, set `delay` under outcomes."
+MEND_LAG = " If outcomes normally take this long, say so with `delay` under outcomes."
 
 
 class Calendar:
@@ -67,8 +69,9 @@ class Calendar:
 
     def finding(self, rule: str, metric: str, fall: Shortfall, value: float, advice: str = "") -> Finding:
         since, usual = self.date(fall.since), shown(round(fall.expected))
+        fall_date = when(self.grain, since)
         account = (
-            f"fell from about {usual} in recent like windows to {shown(value)} since {since}."
+            f"fell to {shown(value)} {fall_date}, from about {usual} in recent like windows."
             if value
             else f"stopped: none since {since}, where recent like windows had about {usual}."
         )
@@ -145,17 +148,11 @@ def outcomes(record: Record) -> Iterator[Finding]:
 
 def _missing_labels(record: Record, calendar: Calendar) -> Iterator[Finding]:
     monitor, rows = record.monitor, calendar.of(col("n_predictions"))
-    due = col("mature") & (col("n_predictions") > 0)
-    if not monitor.waits:
-        # Nothing says how late labels come. They are due once a later window has its own, or else after a week.
-        overtaken = col("date") < col("date").filter("covered").max().over("series")
-        waited = (col("date") <= record.until - UNDECLARED_LAG) & record.arrivals.is_empty()
-        due &= overtaken.fill_null(False) | waited
-    # With events only, a row that lacks its event is labelled all the same, as a negative.
-    metric = "n_positive" if monitor.events_only else "n_labelled"
+    due = col("mature") & (col("n_predictions") > 0) & (True if monitor.waits else _overdue_labels(record))
+    metric = _outcome_count(record)
     labels = calendar.of(pl.when(due).then(metric))
     if monitor.events_only:
-        share = _usual_share(labels, rows)
+        share = counts.recent(np.nan_to_num(labels)) / np.maximum(counts.recent(np.where(labels >= 0, rows, 0)), 1)
     else:
         usual = calendar.of(col("usual_coverage"))
         share = np.take_along_axis(usual, np.maximum(last_where(~np.isnan(usual)), 0), axis=0)
@@ -164,20 +161,30 @@ def _missing_labels(record: Record, calendar: Calendar) -> Iterator[Finding]:
     expected = share * rows
     low = counts.is_low(labels, expected, record.strictness.noise, record.strictness.size)
     low |= _drought(labels, expected, record.strictness.noise)
-    advice = "" if monitor.waits else MEND_LAG
     for series, opened, closed in stretches(low, (labels > 0) & (labels >= counts.RECOVERED * expected)):
         since = opened
         if labels[opened, series] == 0:
             since = int(last_where(labels[:opened, series] > 0).max(initial=-1)) + 1
         fall = Shortfall(series, since, opened, closed, expected[opened, series])
-        yield calendar.finding("outcomes", metric, fall, labels[opened, series], advice)
+        yield calendar.finding(
+            "outcomes", metric, fall, labels[opened, series], MEND_LAG if closed == len(rows) else ""
+        )
 
 
-def _usual_share(labels: Floats, rows: Floats) -> Floats:
-    """The share of rows with an event, over all earlier windows."""
-    known = ~np.isnan(labels)
-    events, total = (np.where(known, each, 0).cumsum(axis=0) - np.where(known, each, 0) for each in (labels, rows))
-    return np.asarray(events / np.maximum(total, 1))
+def _outcome_count(record: Record) -> str:
+    """With events only, a row that lacks its event is labelled all the same, as a negative."""
+    return "n_positive" if record.monitor.events_only else "n_labelled"
+
+
+def _overdue_labels(record: Record) -> pl.Expr:
+    """Where the config does not say how late labels come.
+
+    A window's are due once a later window has its own, or once they are past their usual lag and no longer growing.
+    """
+    coverage, last_covered = col("n_labelled") / col("n_predictions"), col("date").filter("covered").max()
+    younger = coverage.shift(-YOUNGER[record.monitor.finest_grain]).fill_null(coverage.last())
+    waited = last_day() <= record.until - max(UNDECLARED_LAG, record.lag + ARRIVAL_GRACE)
+    return ((col("date") < last_covered).fill_null(False) | waited & (coverage <= 1.15 * younger)).over("series")
 
 
 def _drought(labels: Floats, expected: Floats, noise: float) -> Flags:
@@ -205,7 +212,7 @@ def _stalled_table(record: Record, calendar: Calendar) -> Iterator[Finding]:
     steps = np.searchsorted(calendar.dates, days["day"].to_numpy(), side="right") - 1
     scored = calendar.of(col("n_predictions")) > 0
     reach = pl.select(later(pl.lit(pl.Series(calendar.dates)), record.monitor.waits)).to_series().to_numpy()
-    metric = "n_positive" if record.monitor.events_only else "n_labelled"
+    metric = _outcome_count(record)
     for fall in counts.shortfalls(rows, expected, stopped, noise):
         since, opened = int(steps[fall.since]), int(steps[fall.opened])
         closed = max(int(steps[fall.closed]), opened + 1) if fall.closed < len(steps) else len(calendar.dates)
