@@ -43,7 +43,7 @@ def judge(history: History, name: str, monitor: Monitor, request: Request) -> pl
 
 def not_judged(history: History, name: str, monitor: Monitor) -> pl.DataFrame:
     """For `status`: each `model`, and in `not_judged` what the rules are still waiting for, and why."""
-    return waiting(_record(history, name, monitor, _judged_until(history, name)))
+    return waiting(_record(history, name, monitor, _judged_until(history, name), with_cuts=False))
 
 
 def _judged_until(history: History, name: str) -> dt.date:
@@ -58,15 +58,14 @@ def _until(request: Request, before: dt.date) -> dt.date:
     return max(request.last_day, min(before, max(request.as_of, dt.datetime.now(dt.UTC).date())))
 
 
-def _record(history: History, name: str, monitor: Monitor, until: dt.date) -> Record:
+def _record(history: History, name: str, monitor: Monitor, until: dt.date, *, with_cuts: bool = True) -> Record:
     ledger = Ledger.load(history, name)
     contents, units = (history.read_state(name, part, catalog.SCHEMAS[part]) for part in ("contents", "units"))
     grains = monitor.grains if monitor.limits else [monitor.finest_grain]
     tomorrow = pl.lit(until + dt.timedelta(days=1))
     ended = pl.any_horizontal((col("grain") == grain) & (col("date") < first_day(tomorrow, grain)) for grain in grains)
-    metrics, confusion = (
-        history.read(table, name, book.columns(monitor, table)).filter(ended) for table in ("metrics", "confusion")
-    )
+    metrics = history.read("metrics", name, book.columns(monitor, "metrics")).filter(ended)
+    files = history.files("confusion", name) if with_cuts else []
     for grain in set(grains) - {"day"}:
         # A week or month that was computed before it ended, and not since, lacks some of its days.
         period = {"grain": pl.lit(grain), "date": first_day(col("day"), grain)}
@@ -80,7 +79,7 @@ def _record(history: History, name: str, monitor: Monitor, until: dt.date) -> Re
         monitor=monitor,
         until=until,
         metrics=metrics,
-        confusion=confusion,
+        confusion=history.read_files("confusion", files, book.columns(monitor, "confusion")),
         spans=ledger.spans_of(monitor),
         references=ledger.references_of(monitor),
         uncomputed=in_source.join(computed, on=["model", "date"], how="anti"),

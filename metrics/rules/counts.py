@@ -3,6 +3,7 @@
 A count is NaN where it is unknown, which is not the same as zero.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +56,12 @@ def shortfalls(counts: Floats, expected: Floats, low: Flags, patience: Floats | 
     found = []
     for series, opened, closed in stretches(low | overdue, (counts > 0) & ~(counts < RECOVERED * expected)):
         if low[opened, series]:
-            found.append(Shortfall(series, opened, opened, closed, expected[opened, series]))
+            # A stop is news even during a fall, unless the fall was only its first, partial window.
+            stops = opened + np.flatnonzero(
+                (counts[opened:closed, series] == 0) & (expected[opened:closed, series] > 0)
+            )
+            turns = [opened, int(stops[0]), closed] if len(stops) and stops[0] > opened + 1 else [opened, closed]
+            found += [Shortfall(series, at, at, end, expected[at, series]) for at, end in pairwise(turns)]
         else:
             active = np.flatnonzero(counts[:opened, series] > 0)
             usual = np.median(counts[active[-LIKE_WINDOWS:], series])
@@ -72,10 +78,11 @@ def _overdue(counts: Floats, patience: Floats) -> Flags:
         if len(active) < 3:
             continue
         gaps = np.pad(silence[active[1:] - 1, series] + 1, (REMEMBERED_GAPS, 0))
-        longest = np.lib.stride_tricks.sliding_window_view(gaps, REMEMBERED_GAPS).max(axis=1)
+        # The very longest may have been an outage.
+        longest = np.sort(np.lib.stride_tricks.sliding_window_view(gaps, REMEMBERED_GAPS), axis=1)[:, -2]
         seen = np.arange(1, len(active) + 1)
         # Rows that come one by one leave gaps of any length, but a batch keeps to its schedule.
-        margin = np.where(counts[active, series].cumsum() / seen < SPARSE, 1 + 20 / seen, 0.25)
+        margin = np.where(counts[active, series].cumsum() / seen < SPARSE, 1.5 + 30 / seen, 0.25)
         allowed = np.where(seen >= 3, longest + np.maximum(margin * longest, 1.5) * patience[series], np.inf)
         latest = np.searchsorted(active, np.arange(len(counts)), side="right") - 1
         overdue[:, series] = (latest >= 0) & (silence[:, series] > allowed[latest])

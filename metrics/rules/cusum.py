@@ -13,7 +13,7 @@ FAR_LAGS = (5, 10)
 MOST_MEMORY = 0.92
 FEW_WINDOWS = 8
 OUTLIER = 3.0  # standard deviations, beyond which a window teaches nothing more about what is normal
-LEARNING_DELAY = 7  # steps, so that a change is not taken for normal variation before it is found
+LEARNING_DELAY = (2, 7)  # steps, so that a change is not taken for normal variation before it is found
 REFERENCE_ERRORS = 2.2
 
 
@@ -51,7 +51,7 @@ def fit(value: Floats, size: Floats, variance: Floats, in_reference: Flags, calm
     sampling = np.where(n_reference > 0, unit / size, variance)
     centre = _quantile(value, in_reference, 0.5)
     scale = (_quantile(np.abs(value - centre), in_reference, 0.9) / 1.645) ** 2
-    scale += calm**2 * (1 + 30 / np.maximum(n_reference, 1))
+    scale += calm**2 * (1 + 12 / np.maximum(n_reference, 1))
     ordinary = np.where(_in_wild_run((value - centre) / np.sqrt(np.maximum(scale, sampling))), np.nan, value)
     wobble, lasting = _variation(ordinary, sampling, scale, n_reference, calm)
 
@@ -110,7 +110,7 @@ def _variation(
     Both come from differences between windows, which a lasting change disturbs only briefly.
     """
     steps = np.arange(len(value))[:, None]
-    known = np.clip(np.maximum(n_reference - 1, steps - 1 - np.minimum(n_reference // 4, LEARNING_DELAY)), 0, None)
+    known = np.clip(np.maximum(n_reference - 1, steps - 1 - np.clip(n_reference // 4, *LEARNING_DELAY)), 0, None)
     flat = known * value.shape[1] + np.arange(value.shape[1])
 
     def excess(lags: tuple[int, ...]) -> tuple[Floats, Floats]:
@@ -129,8 +129,8 @@ def _variation(
     (near, near_error), (far, far_error) = excess((1,)), excess(FAR_LAGS)
     seen = known + 1
     # Only what chance cannot explain counts, and an estimate from few windows is taken to be on the low side.
-    caution = 1 + FEW_WINDOWS / seen
-    wobble = np.maximum(np.maximum(near - near_error, far - far_error) * caution, calm**2 * caution)
+    caution = 1 + FEW_WINDOWS / np.maximum(seen, 3 * FEW_WINDOWS)
+    wobble = np.maximum(np.maximum(near - near_error, far - far_error) * caution, calm**2 * (1 + 4 / seen))
     memory = np.clip(1 - np.maximum(near, 0) / np.maximum(far, calm**2), 0, 1) + 3 / np.sqrt(seen + 4)
     memory = np.minimum(memory, MOST_MEMORY)
     # Memory multiplies the variance many times over, so it needs firmer evidence.

@@ -26,6 +26,7 @@ from scorewatch.metrics.rules.record import Record
 from scorewatch.metrics.windows import WHOLE_POPULATION, first_day
 
 STAND_IN_DAYS = {"day": 28, "week": 56, "month": 89}
+FEWEST_ROWS = 100
 NOTABLE = 2.5  # standard errors, for a segment to be named beside the whole population
 
 
@@ -73,6 +74,8 @@ def follow(record: Record, windows: pl.DataFrame, signal: Signal, *watches: Watc
     usable = usable.with_columns(_rows=signal.rows).filter(
         col("_value").is_finite(), col("_size") > 0, col("date") >= start, grain=record.monitor.finest_grain
     )
+    if record.monitor.segments:  # a long tail of tiny segments would take much memory, and could show nothing
+        usable = usable.filter(WHOLE_POPULATION | (col("_rows").sum().over("series") >= FEWEST_ROWS))
     if watches and len(rows := usable.collect(engine="in-memory")):
         track = Track(record, rows, signal)
         for watch in watches:

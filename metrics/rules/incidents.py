@@ -66,8 +66,7 @@ def _explains(lead: Finding, later: Finding) -> bool:
     if lead.closed and lead.closed <= later.opened:
         return False
     if lead.move.series.is_whole:
-        # A stop is news even after a fall.
-        return lead.severity == later.severity or later.severity == "warning"
+        return lead.severity == "critical" or later.severity == "warning"
     # A segment's incident must not hide a new cause: one that comes much later, or that hits everyone as hard.
     diluted = _size(later.move) <= DILUTED * _size(lead.move)
     return later.opened - lead.opened <= SAME_CAUSE and (diluted or not later.move.series.is_whole)

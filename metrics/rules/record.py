@@ -10,7 +10,6 @@ from polars import col
 
 from scorewatch.configs.alerts import Sensitivity
 from scorewatch.configs.schema import Monitor
-from scorewatch.configs.values import Grain
 from scorewatch.metrics.reference import SERIES
 from scorewatch.metrics.rules.findings import Floats
 from scorewatch.metrics.samples import ratio
@@ -76,7 +75,7 @@ class Record:
         windows = ordered.join(
             self.spans.select("model", "start", "end"), on="model", how="left", maintain_order="left"
         )
-        whole = _with_coverage(windows.filter(WHOLE_POPULATION), self.monitor.grains)
+        whole = with_coverage(windows.filter(WHOLE_POPULATION))
         if self.stalled is not None:
             whole = whole.with_columns(col("covered") & ~self.stalled)
         if len(whole) == len(windows):
@@ -94,7 +93,7 @@ class Record:
         return both.with_columns(series=pl.struct("series", *CUT).rle_id())
 
 
-def _with_coverage(whole: pl.DataFrame, grains: list[Grain]) -> pl.DataFrame:
+def with_coverage(whole: pl.DataFrame) -> pl.DataFrame:
     """A window is `covered` when it is mature and has about its usual share of labels.
 
     The usual share is a high quantile over many windows, so that it does not follow the slope of labels that are
@@ -102,6 +101,7 @@ def _with_coverage(whole: pl.DataFrame, grains: list[Grain]) -> pl.DataFrame:
     """
     coverage, usual = ratio(col("n_labelled"), col("n_predictions")), col("usual_coverage")
     settled = pl.when(col("mature") & (col("n_labelled") > 0)).then(coverage)
+    grains = {"day", *whole["grain"].unique()}
     quantile = pl.coalesce(
         pl.when(col("grain") == grain).then(
             settled.rolling_quantile(0.75, "higher", length, min_samples=1).over("series")

@@ -122,9 +122,8 @@ def test_mail_keeps_markup_and_mentions_as_text(project):
     finally:
         server.stop()
     [mail] = received
-    html = mail.get_body(["html"]).get_content()
-    assert "&lt;b&gt;é&lt;/b&gt;" in html
-    assert "@everyone" not in html
+    assert mail.get_body(["html"]) is None
+    assert "model <b>é</b> @\u200beveryone: auc was" in mail.get_body(["plain"]).get_content()
 
 
 @pytest.mark.parametrize("trouble", ["refused", "down", "malformed"])

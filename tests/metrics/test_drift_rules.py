@@ -42,7 +42,8 @@ def test_a_sudden_drop_opens_at_once_and_closes_after_recovery(project):
     [incident] = judged(project, broken(model(days=90), during(45, 54))).filter(rule="ranking").to_dicts()
     assert incident["opened"] == day(45)
     assert day(55) < incident["closed"] <= day(80)
-    assert (incident["value"], incident["expected"]) == pytest.approx((0.5, 0.78), abs=0.05)
+    auc = project.table("metrics")["auc"]
+    assert (incident["value"], incident["expected"]) == pytest.approx((auc[45], auc[:28].mean()), abs=0.001)
     assert f"from {incident['expected']:.3f} in the reference (2026-01-01 to 2026-01-28)" in incident["message"]
     assert f"to {incident['value']:.3f} since {day(45)}, on 1,500 labelled rows" in incident["message"]
 

@@ -41,6 +41,15 @@ def test_a_fall_closes_once_it_is_the_new_normal(project):
     assert spans(found, "severity", "value", "expected") == [("warning", 150, 300, 40, 54)]
 
 
+def test_a_stop_during_a_fall_is_a_new_incident(project):
+    found = of_volume(project, lambda at: 300 if at < 40 else 100 * (at < 45))
+    assert spans(found, "severity") == [("warning", 40, 45), ("critical", 45, None)]
+
+
+def test_a_long_outage_does_not_hide_the_next(project):
+    assert spans(of_volume(project, lambda at: 0 if 40 <= at < 60 or at >= 80 else 300)) == [(40, 60), (82, None)]
+
+
 def test_a_missed_monthly_batch_is_found(project):
     found = of_volume(project, lambda at: 500 * (day(at).day == 1 and at < 100), days=140)
     assert spans(found, "metric") == [("n_predictions", 129, None)]
