@@ -24,7 +24,7 @@ from scorewatch.flows.report.tables import (
 from scorewatch.flows.request import today
 from scorewatch.flows.status import status
 from scorewatch.metrics import periods
-from scorewatch.metrics.rules.record import _with_coverage
+from scorewatch.metrics.rules.record import with_coverage
 from scorewatch.metrics.windows import SEGMENT, WHOLE_POPULATION, first_day, last_day
 from scorewatch.warehouse.history import History
 
@@ -110,7 +110,7 @@ def _marked(
         lost.select(*MODEL, grain=pl.lit(grain), date=first_day(col("day"), grain), frozen=True) for grain in GRAINS
     )
     whole = metrics.filter(WHOLE_POPULATION).select(*period, "mature", "n_labelled", "n_predictions").sort(period)
-    covered = _with_coverage(whole.with_columns(series=pl.struct(*MODEL, "grain").rle_id())).select(*period, "covered")
+    covered = with_coverage(whole.with_columns(series=pl.struct(*MODEL, "grain").rle_id())).select(*period, "covered")
     unlabelled = [name for name, about in subjects.items() if not about.has_outcomes]
     finest = col("grain") == col("monitor").replace_strict({name: about.grain for name, about in subjects.items()})
     return (
