@@ -117,7 +117,7 @@ class Track:
 
     @cached_property
     def is_daily_segment(self) -> Flags:
-        return self.heads.select(~WHOLE_POPULATION & (col("grain") == "day")).to_series().to_numpy()
+        return np.array([not each.is_whole and each.grain == "day" for each in self.series])
 
     @cached_property
     def series(self) -> list[Series]:

@@ -4,6 +4,7 @@ import polars as pl
 from polars import col
 
 from scorewatch.metrics.rules.drift import STAND_IN_DAYS
+from scorewatch.metrics.rules.quality import ROWS_PER_BIN
 from scorewatch.metrics.rules.record import Record
 from scorewatch.metrics.samples import ratio
 from scorewatch.metrics.windows import WHOLE_POPULATION
@@ -23,9 +24,14 @@ def waiting(record: Record) -> pl.DataFrame:
         short=(recent & col("mature")).sum(),
         coverage=ratio(*(col(name).filter(recent & col("mature")).sum() for name in ("n_labelled", "n_predictions"))),
         any_covered=covered.any(),
+        most_rows=col("n_predictions").max(),
         any_psi=col("psi").is_not_null().any(),
     )
     models = record.spans.select("model", "start", "end").join(seen, on="model", how="left")
+    fewest = record.references.filter(WHOLE_POPULATION).select(
+        "model", fewest_rows=ROWS_PER_BIN * col("reference_counts").list.len()
+    )
+    models = models.join(fewest, on="model", how="left")
 
     def windows(count: str) -> pl.Expr:
         return pl.format(f"{{}} {grain}{{}}", count, pl.when(col(count) == 1).then(pl.lit("")).otherwise(pl.lit("s")))
@@ -37,6 +43,7 @@ def waiting(record: Record) -> pl.DataFrame:
         (col("last").is_null(), pl.lit(f"all rules: no {grain} has ended")),
         (~past_reference, pl.format("drift rules: the reference runs until {}", "end")),
         (past_reference & ~col("any_psi"), pl.lit("PSI: the reference has no predictions")),
+        (col("most_rows") < col("fewest_rows"), pl.format("PSI: no window has {} predictions", "fewest_rows")),
     ]
     if record.monitor.outcomes is None:
         reasons.append((pl.lit(True), pl.lit("label rules: the monitor has no outcomes")))

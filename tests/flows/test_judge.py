@@ -82,6 +82,7 @@ def test_a_model_that_starts_after_the_reference_is_judged_on_its_own_first_days
     ("days", "settings", "expected"),
     [
         (40, {}, None),
+        (40, {"bins": [at / 200 for at in range(1, 150)]}, "PSI: no window has 300 predictions"),
         (10, {}, "drift rules: the reference runs until 2026-01-28"),
         (40, {"outcomes": None}, "label rules: the monitor has no outcomes"),
         (10, {"grains": ["month"]}, "all rules: no month has ended"),
