@@ -1,11 +1,12 @@
 """Read scorewatch.toml, and explain what is wrong with it."""
 
+import json
 import re
 import tomllib
 from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
-from typing import get_args
+from typing import TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -14,6 +15,7 @@ from scorewatch.configs.errors import ConfigError, suggest
 from scorewatch.configs.schema import Config
 from scorewatch.configs.text import encoding_of
 
+Model = TypeVar("Model", bound=BaseModel)
 _TOML_SLIPS = {
     "[\u201c\u201d\u201e\u2018\u2019]": 'That line has curly quotes. Type straight ones: ".',
     "[\xa0\u200b\u202f\u3000]": "That line has a no-break or invisible space. Type a plain one.",
@@ -35,10 +37,19 @@ def load_config(path: str | PathLike[str]) -> Config:
         raise ConfigError(f"{path}: the config is not text. Save it as plain text, in UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{path}: not valid TOML: {error}. {_toml_advice(text, error)}") from None
+    return validated(Config, document, path).located_at(Path(path))
+
+
+def validated(model: type[Model], document: object, where: object) -> Model:
     try:
-        return Config.model_validate(document).located_at(Path(path))
+        return model.model_validate(document)
     except ValidationError as error:
-        raise ConfigError("\n".join(f"{path}: {line}" for line in explain(error, Config))) from None
+        raise ConfigError("\n".join(f"{where}: {line}" for line in explain(error, model))) from None
+
+
+def json_schema() -> str:
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return json.dumps(dialect | Config.model_json_schema() | {"title": "scorewatch.toml"}, indent=2)
 
 
 def _toml_advice(text: str, error: tomllib.TOMLDecodeError) -> str:

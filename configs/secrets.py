@@ -25,6 +25,11 @@ def remember_passwords(url: str) -> None:
             remember(unquote(found[2]))
 
 
+def replace_passwords(url: str, replacement: str) -> str:
+    url = URL_PASSWORD.sub(lambda found: f"{found[1]}{replacement}@", url)
+    return _NAMED_SECRET.sub(lambda found: found[1] + replacement, url)
+
+
 def mask(text: str) -> str:
     for secret in sorted(_secrets, key=len, reverse=True):
         text = text.replace(secret, MASK)

@@ -83,7 +83,7 @@ def s3():
         Path(folder, "users.json").write_text(json.dumps({"identities": [user]}))
         command = [weed, "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"]
         command += ["-s3", "-s3.config=users.json", "-s3.port.iceberg=0", "-s3.iam=false"]
-        command += ["-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock", "-master.electionTimeout=200ms"]
+        command += ["-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock", "-master.peers=none"]
         command += ["-master.volumeSizeLimitMB=256", "-volume.max=32", "-volume.minFreeSpace=0"]
         command += [f"-{name}={port}" for name, port in ports.items()]
         store = fs.S3FileSystem(endpoint_override=endpoint, region="us-east-1", allow_bucket_creation=True)

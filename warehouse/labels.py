@@ -41,15 +41,17 @@ def classify(found: pl.DataFrame, rules: LabelRules) -> Classes:
     """`found` has the `rows` of each `label` in each `part`."""
     totals = found.drop_nulls("label").group_by("label").agg(col("rows").sum(), col("part").min())
     totals = totals.sort("rows", "label", descending=[True, False])
-    positive = _meaning(rules.positive) if rules.positive is not None else None
+    positive = meaning_of(rules.positive) if rules.positive is not None else None
     values: dict[str, list[str]] = {}
     for spelling in totals["label"]:
-        values.setdefault(_meaning(spelling), []).append(spelling)
-    for meaning in {*map(_meaning, rules.unlabelled), *MISSING_WORDS} - {positive, "none"}:
+        values.setdefault(meaning_of(spelling), []).append(spelling)
+    for meaning in {*map(meaning_of, rules.unlabelled), *MISSING_WORDS} - {positive, "none"}:
         values.pop(meaning, None)
     # "none" is Python's missing value, but also the natural opposite of "fraud".
     others = set(values) - {"none"}
-    if "none" in map(_meaning, rules.unlabelled) or (positive != "none" and (len(others) > 1 or others <= {"0", "1"})):
+    if "none" in map(meaning_of, rules.unlabelled) or (
+        positive != "none" and (len(others) > 1 or others <= {"0", "1"})
+    ):
         values.pop("none", None)
     names = [spellings[0] for spellings in values.values()]
     if len(values) > 2:
@@ -72,7 +74,7 @@ def classify(found: pl.DataFrame, rules: LabelRules) -> Classes:
     return Classes(positives, next(iter(values.values()), []))
 
 
-def _meaning(spelling: str) -> str:
+def meaning_of(spelling: str) -> str:
     """One form for the ways to write a value: TRUE, Yes and 1.0 are all "1"."""
     text = re.sub(r"^(-?\d+)[.,]0*$", r"\1", spelling.strip().casefold())
     return _BOOLEANS.get(text, text)

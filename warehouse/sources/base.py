@@ -92,6 +92,14 @@ class EmptySource(DataError):
         """Whether the place is right and merely has nothing in it yet."""
 
 
+class Unsettled(DataError):
+    """The source can be read in several ways, and a key of its config must choose."""
+
+    def __init__(self, message: str, key: str = "", choices: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.key, self.choices = key, choices
+
+
 @lru_cache(maxsize=4096)
 def column_key(name: str) -> str:
     """What is the same however a header is typed: "Customer ID " is customer_id."""

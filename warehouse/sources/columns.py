@@ -54,6 +54,8 @@ class Columns:
     A "number" is a DOUBLE, "text" is like a label, and a "condition" is the user's SQL as a BOOLEAN.
     A "feature" is a DOUBLE if the column holds numbers, and else text.
     """
+    spelling: tuple[tuple[str, str], ...] = ()
+    """The source's stated Spelling, which a Reader fills in: with another, the same parts have other rows."""
 
     def of_kind(self, *kinds: str) -> dict[str, str]:
         return {typed: own for typed, own, kind in self.extras if kind in kinds}

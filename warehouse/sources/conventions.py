@@ -10,14 +10,15 @@ from typing import Any
 import duckdb
 
 from scorewatch.configs.errors import DataError
-from scorewatch.configs.sources import Spelling
+from scorewatch.configs.sources import DATE_FORMATS, Spelling
 from scorewatch.warehouse.engine import Engine, name
-from scorewatch.warehouse.sources.base import PART, Scan, column_key
+from scorewatch.warehouse.sources.base import PART, Scan, Unsettled, column_key
 from scorewatch.warehouse.sources.cells import LONGEST_SHOWN, BadCell
 from scorewatch.warehouse.sources.numbers import UNCLEAR, decimal_shown
 from scorewatch.warehouse.sources.times import order_shown
 
 _SHOWN_BY = {"date_format": order_shown, "decimal": decimal_shown}
+_CHOICES = {"date_format": DATE_FORMATS, "decimal": (".", ",")}
 _SET_ORDER = 'Set `date_format` to "day first", "month first" or "year first"'
 
 
@@ -80,8 +81,12 @@ class Conventions:
         line = scan.line_of and scan.line_of(cell.position, cell.column, cell.value)
         where = scan.parts[cell.position] + (f", line {line:,}" if line else "")
         value = cell.value + ("..." if len(cell.value) == LONGEST_SHOWN else "")
-        place = f" in {self._section}" if "`" in problem else ""
-        return DataError(f'{where}: column "{cell.column}" holds "{value}", which {problem}{place}.')
+        message = f'{where}: column "{cell.column}" holds "{value}", which {problem}'
+        for key, choices in _CHOICES.items():
+            if f"`{key}`" in problem:
+                named = [choice for choice in choices if f'"{choice}"' in problem]
+                return Unsettled(f"{message} in {self._section}.", key, named)
+        return DataError(f"{message}.")
 
 
 def _grouped(select: str, column: str) -> Callable[[Scan], str]:

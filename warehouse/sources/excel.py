@@ -10,7 +10,7 @@ import polars as pl
 from scorewatch.configs.errors import DataError, listing, suggest
 from scorewatch.configs.sources import Spelling
 from scorewatch.warehouse.engine import Engine
-from scorewatch.warehouse.sources.base import PART, Scan, Wanted, column_key
+from scorewatch.warehouse.sources.base import PART, Scan, Unsettled, Wanted, column_key
 from scorewatch.warehouse.sources.drivers import needing
 from scorewatch.warehouse.sources.header import MOST_TITLE_ROWS, column_names, data_rows, find_header
 from scorewatch.warehouse.sources.spool import spool
@@ -74,7 +74,9 @@ def _read(part: str, book: "ExcelReader", wanted: Wanted, chosen: str | None) ->
         raise DataError(f"{part}: the workbook is empty, without even a header. Export it again, or remove it.")
     best = [sheet for sheet, header in headers.items() if header.hits == max(each.hits for each in headers.values())]
     if len(best) > 1 and (headers[best[0]].hits or not wanted.names):
-        raise DataError(f"{part}: the table could be on any of the sheets {listing(best)}. Set `sheet` to one.")
+        raise Unsettled(
+            f"{part}: the table could be on any of the sheets {listing(best)}. Set `sheet` to one.", "sheet", best
+        )
     header = headers[best[0]]
     names = column_names(header.cells, wanted, part)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from scorewatch.configs.environment import expand
 from scorewatch.configs.errors import ConfigError
-from scorewatch.configs.secrets import mask, remember_passwords
+from scorewatch.configs.secrets import MASK, remember_passwords, replace_passwords
 from scorewatch.configs.sources import SourceConfig
 from scorewatch.warehouse.engine import Engine
 from scorewatch.warehouse.sources.base import Source
@@ -19,7 +19,7 @@ def open_source(config: SourceConfig, columns: Columns, folder: Path, engine: En
     assert config.source is not None
     place = expand(config.source, f"`source` in {columns.section}")
     remember_passwords(place)
-    where = mask(config.source)
+    where = replace_passwords(config.source, MASK) if "://" in config.source else config.source
     url = _URL.fullmatch(place)
     scheme, path = (url[1].lower(), url[2]) if url else ("file", place)
     if scheme in ("postgres", "postgresql"):

@@ -3,7 +3,7 @@
 import datetime as dt
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from threading import Lock
@@ -33,7 +33,8 @@ class Reader:
     """Typed rows of any parts of a source. Parts that are costly to read are staged once, as temporary Parquet."""
 
     def __init__(self, source: Source, columns: Columns, engine: Engine, *, stage: bool = True) -> None:
-        self.source, self.columns, self.engine = source, columns, engine
+        stated = tuple((key, value) for key in Spelling.model_fields if (value := getattr(source.spelling, key)))
+        self.source, self.columns, self.engine = source, replace(columns, spelling=stated), engine
         self.absence: EmptySource | None = None
         self._stage = stage
         self._opened: dict[str, tuple[_Opened, int]] = {}
@@ -44,7 +45,7 @@ class Reader:
     def versions(self) -> dict[str, str]:
         """The parts, as they were when first asked for. If there are none, `absence` says so."""
         try:
-            return self._list()
+            return dict(self.source.parts())
         except EmptySource as error:
             self.absence = error
             return {}
@@ -92,16 +93,9 @@ class Reader:
 
     def has_changed(self) -> bool:
         try:
-            return self._list() != self.versions
+            return dict(self.source.parts()) != self.versions
         except EmptySource:
             return bool(self.versions)
-
-    def _list(self) -> dict[str, str]:
-        """A part that is read with other settings has other rows."""
-        settings = "".join(
-            f":{key}={value}" for key in Spelling.model_fields if (value := getattr(self.source.spelling, key))
-        )
-        return {part: version + settings for part, version in self.source.parts()}
 
     def _scans_beside(self, scan: Scan) -> Iterator[Scan]:
         """The source's other parts, the last first, opened only as far as they are asked for."""

@@ -73,6 +73,11 @@ class SlicedTable(ABC):
         untyped = [column for column, kind in types.items() if kind == "VARCHAR" and self._is_untyped(column)]
         return [Scan(parts, f"SELECT * EXCLUDE ({KEY}), {position} AS {PART} FROM ({rows})", types, untyped=untyped)]
 
+    def sample(self, rows: int) -> str:
+        """A query for some rows, with every column."""
+        columns = ", ".join(f"{self._fetched(column)} AS {name(column)}" for column in self._types)
+        return self._fetch(f"SELECT {columns} FROM {self._relation} LIMIT {rows}")
+
     @cached_property
     def _parts(self) -> dict[str, tuple[Part, str]]:
         """Listed once, since a live table never stops changing. The rows that are fetched are kept for the run."""

@@ -59,12 +59,13 @@ def evaluate(expression: str, kinds: dict[str, str], spelling: Spelling, steps: 
 def _kinds_seen(scan: Scan, columns: list[str], conventions: Conventions) -> dict[str, set[str]]:
     if not columns:
         return {}
-    seen = ", ".join(f"list(DISTINCT {_kind(Cells(column, name(column)))})" for column in columns)
+    seen = ", ".join(f"list(DISTINCT {kind_of(Cells(column, name(column)))})" for column in columns)
     [found] = conventions.rows(scan, lambda rows: f"SELECT {seen} FROM ({rows.sql})")
     return {column: set(filter(None, kinds or ())) for column, kinds in zip(columns, found, strict=True)}
 
 
-def _kind(cells: Cells) -> str:
+def kind_of(cells: Cells) -> str:
+    """SQL for what a value looks like."""
     text = trimmed(cells.sql)
     return rf"""CASE WHEN {cells.sql} IS NULL THEN NULL
         WHEN regexp_full_match({cells.sql}, ' *-?(0|[1-9]\d{{0,17}}) *') THEN 'integer'

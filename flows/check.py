@@ -1,0 +1,117 @@
+"""Try a monitor as a first run would, without touching history, and say what looks wrong."""
+
+import datetime as dt
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+from polars import col
+
+from scorewatch.configs.errors import DataError
+from scorewatch.configs.schema import Config
+from scorewatch.flows import steps
+from scorewatch.flows.request import Request
+from scorewatch.metrics.windows import WHOLE_POPULATION
+from scorewatch.warehouse.engine import Engine
+from scorewatch.warehouse.feed import Feed, open_feed
+from scorewatch.warehouse.history import History
+from scorewatch.warehouse.join_check import JoinCheck
+from scorewatch.warehouse.tables import TABLES, conform
+
+LOW_RATE = 0.8
+REVERSED_Z = -3
+
+
+@dataclass(frozen=True)
+class Findings:
+    monitor: str
+    sources: list[str]
+    """A line about each table."""
+    labels: list[str]
+    """Each value, with its rows and what it counts as."""
+    models: pl.DataFrame
+    notes: list[str]
+
+
+def check(config: Config, name: str, as_of: dt.date) -> Findings:
+    with tempfile.TemporaryDirectory(prefix="scorewatch-") as folder, Engine(Path(folder, "scratch")) as engine:
+        feed = open_feed(config, name, engine)
+        plan = steps.plan(feed, History(Path(folder, "history")), Request("backfill", as_of))
+        catalog, days = plan.planner.catalog, plan.planner.days
+        if days.is_empty():
+            raise DataError(
+                f"{feed.predictions.source.where}: none of its {catalog.contents['rows'].sum():,} rows has a time "
+                f"before {as_of}. Check `time` in [monitors.{name}.predictions], or give a later --as-of."
+            )
+        metrics = conform(steps.measure(plan)[0].tables["metrics"], TABLES["metrics"])
+        spans = days.group_by("model").agg(first_day=col("day").min(), last_day=col("day").max())
+        models = spans.join(
+            _totals(metrics.filter(WHOLE_POPULATION, grain=feed.monitor.finest_grain)), on="model", how="left"
+        )
+        notes, rates = _score_notes(feed, models), {}
+        if feed.outcomes and feed.outcomes.versions:
+            with feed.explaining():
+                join = JoinCheck(feed, feed.outcomes, catalog, as_of)
+                rates = {model: joined / rows for model, (joined, rows) in join.by_model.items()}
+                notes = [*_join_notes(join, int(models["n_labelled"].sum())), *notes]
+        models = models.with_columns(
+            join_rate=col("model").replace_strict(rates, default=None, return_dtype=pl.Float64)
+        )
+        shown = models.select(
+            "model", "first_day", "last_day", "n_predictions", "join_rate", "n_labelled", "n_positive", "auc"
+        )
+        return Findings(name, _sources(feed, catalog.parts), _labels(feed, catalog.labels), shown.sort("model"), notes)
+
+
+def _totals(windows: pl.DataFrame) -> pl.DataFrame:
+    """The AUC is over the pairs within each window. `z` is its distance from chance, in standard errors."""
+    pairs = col("pairs").cast(pl.Float64)
+    lead = (col("concordant") - col("discordant")).cast(pl.Float64).sum() / 2
+    return windows.group_by("model").agg(
+        col("n_predictions", "n_labelled", "n_positive", "n_excluded", "n_duplicate").sum(),
+        auc=pl.when(pairs.sum() > 0).then(0.5 + lead / pairs.sum()),
+        z=(lead / (pairs * (col("n_labelled") + 1) / 12).sum().sqrt()).fill_nan(None),
+    )
+
+
+def _sources(feed: Feed, parts: pl.DataFrame) -> list[str]:
+    return [
+        f"{side}: {parts.filter(side=side)['rows'].sum():,} rows in {reader.source.where}"
+        for side, reader in feed.readers.items()
+    ]
+
+
+def _labels(feed: Feed, found: pl.DataFrame) -> list[str]:
+    classes = feed.classes(found)
+    counts_as = dict.fromkeys(classes.positive, "positive") | dict.fromkeys(classes.negative, "negative")
+    totals = found.group_by("label").agg(col("rows").sum()).sort("rows", "label", descending=[True, False])
+    return [f'"{label}" {rows:,} ({counts_as.get(label, "not yet known")})' for label, rows in totals.iter_rows()]
+
+
+def _join_notes(join: JoinCheck, labelled: int) -> list[str]:
+    notes, events_only = [], join.feed.monitor.events_only
+    # Most cases have no event, so in a table of events only a complete miss is telling.
+    if not join.joined or (join.joined < LOW_RATE * join.rows and not events_only):
+        notes.append(f"Only {join.joined / join.rows:.1%} of the predictions join an outcome. {join.why_ids_miss()}")
+    if labelled < LOW_RATE * join.joined and not events_only:
+        causes = join.why_labels_miss() or ["The others have no score, or a label that is missing or not yet known."]
+        notes.append(f"Of the {join.joined:,} predictions that join, {labelled:,} get a label. {' '.join(causes)}")
+    return notes
+
+
+def _score_notes(feed: Feed, models: pl.DataFrame) -> list[str]:
+    notes, section = [], f"[monitors.{feed.name}]"
+    turned = str(not feed.monitor.higher_is_positive).lower()
+    for model, auc in models.filter(col("z") < REVERSED_Z).select("model", "auc").sort("model").iter_rows():
+        notes.append(
+            f'The score of "{model}" looks reversed: its AUC is {auc:.3f}, and would be {1 - auc:.3f} the other way '
+            f"round. Check that `positive` is the label that it predicts, "
+            f"or set higher_is_positive = {turned} in {section}."
+        )
+    for column, fault in (("n_excluded", "have no score"), ("n_duplicate", "are logged twice")):
+        if count := models[column].sum():
+            notes.append(f"{count:,} rows {fault}, and are counted only in {column}.")
+    if models["n_labelled"].sum() and not models["n_positive"].sum():
+        notes.append(f"No prediction has a positive label. Check `positive` in [monitors.{feed.name}.outcomes].")
+    return notes

@@ -1,0 +1,210 @@
+"""From a table to a monitor: init, check, the JSON Schema and completion."""
+
+import datetime as dt
+import json
+import os
+import tomllib
+from pathlib import Path
+
+import jsonschema
+import polars as pl
+import pytest
+from polars import col
+from typer.testing import CliRunner
+
+from scorewatch import ConfigError, ScorewatchError
+from scorewatch.cli import app
+from scorewatch.configs.load import json_schema, load_config
+from scorewatch.starting import _without_password
+from tests import tables
+from tests.project import cases, day, monitor
+
+ROOT = Path(__file__).parents[2]
+ROWS = pl.concat(cases(offset, 100) for offset in range(4))
+
+
+@pytest.fixture(autouse=True)
+def _in_project(project, monkeypatch):
+    monkeypatch.chdir(project.folder)
+
+
+def invoke(*arguments, answers=""):
+    return CliRunner().invoke(app, list(arguments), input=answers, catch_exceptions=False)
+
+
+def init(project, predictions, outcomes=None, *options, answers=""):
+    """The one monitor that is written, and the questions that were asked."""
+    options = ["--predictions", project.write("p.csv", predictions).name, *options]
+    options += [] if outcomes is None else ["--outcomes", project.write("o.csv", outcomes).name]
+    asked = invoke("init", *options, answers=answers).stderr
+    [written] = tomllib.loads(project.config.read_text())["monitors"].values()
+    return written, asked
+
+
+def test_plain_tables_need_no_question(project):
+    predictions = ROWS.select(
+        col("id").alias("Customer ID"), "region", scored_at="ts", tenure=col("id") % 50, p_churn="score"
+    )
+    predictions = predictions.with_columns(signed_up=day(-9), model=pl.lit("v1"), income=col("p_churn") * 1e4 + 0.5)
+    outcomes = ROWS.select(customer_id="id", churned=col("label") == 1, observed=day(9))
+    written, asked = init(project, predictions, outcomes)
+    assert asked == ""
+    assert written == {
+        "predictions": {
+            "source": "p.csv",
+            "id": ["Customer ID"],
+            "time": "scored_at",
+            "score": "p_churn",
+            "model": "model",
+        },
+        "outcomes": {"source": "o.csv", "id": ["customer_id"], "label": "churned", "time": "observed"},
+    }
+    assert '# segments = ["region"]' in project.config.read_text()
+    project.backfill()
+    assert project.table("metrics", monitor="churned")["n_labelled"].sum() == 400
+
+
+def test_it_asks_about_what_it_cannot_tell(project):
+    odd = 'x "1".é'
+    rows = ROWS[:200].select(col("ts").dt.strftime("%d/%m/%Y"), col("score").alias(odd), x2="score")
+    rows = rows.with_columns(outcome=pl.Series(["kept", "kept", "left", "Left", "pending", "moved", "kept", "NA"] * 25))
+    written, asked = init(project, rows, answers=f"{odd}\n1\nleft\nkept\n")
+    assert asked.count("?") == 4
+    assert written["predictions"] == {"source": "p.csv", "date_format": "day first", "time": "ts", "score": odd}
+    assert written["outcomes"] == {"label": "outcome", "positive": "Left", "unlabelled": ["pending", "moved"]}
+
+
+def test_without_answers_it_names_the_option_and_writes_nothing(project):
+    rows = ROWS.rename({"score": "a"}).with_columns(b="a")
+    with pytest.raises(ConfigError, match="Answer it with --score"):
+        init(project, rows)
+    with pytest.raises(ConfigError, match='no column "c", which --score names'):
+        init(project, rows, None, "--score", "c")
+    with pytest.raises(ConfigError, match="not a time zone"):
+        init(project, rows, None, "--score", "b", "--timezone", "Mars")
+    assert not project.config.exists()
+
+
+def test_events_points_and_ids_by_other_names(project):
+    predictions = ROWS.select("ts", account_no="id", points=(col("score") * 800).cast(pl.Int32))
+    events = ROWS.filter(label=1).select(ref="id", charged_back=col("ts") + dt.timedelta(days=3))
+    written, _ = init(project, predictions, events, answers="30 days\n")
+    assert written["score_type"] == "rank"
+    assert written["outcomes"] == {"source": "o.csv", "id": ["ref"], "time": "charged_back", "horizon": "30 days"}
+
+
+def test_a_case_that_recurs_gets_a_second_id_column(project):
+    rows = ROWS.with_columns(col("id") % 1000, period=col("id") // 1_000_000)
+    written, _ = init(project, rows.drop("label", "region"), rows.select("id", "period", "label"))
+    assert written["predictions"]["id"] == ["id", "period"]
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "duckdb", "xlsx", "delta", "hive"])
+def test_a_config_elsewhere_finds_its_source(project, kind):
+    source = tables.store(kind, project.folder, "scores", ROWS)["source"]
+    invoke("init", "--predictions", source, "--config", "deep/er.toml")
+    [row] = json.loads(invoke("check", "--config", "deep/er.toml", "--format", "json").stdout)
+    assert row["n_labelled"] == 400
+
+
+def test_init_never_overwrites(project):
+    project.config.write_text("mine")
+    with pytest.raises(ConfigError, match="never overwritten"):
+        init(project, ROWS)
+    assert project.config.read_text() == "mine"
+
+
+def test_a_password_stays_out_of_the_config():
+    assert _without_password("postgresql://ada:p@s s/1@db:5432/ml", "DB") == "postgresql://ada:${DB}@db:5432/ml"
+    assert _without_password("postgresql://db:5432/ml?user=a@b&password=x", "DB").endswith(
+        "5432/ml?user=a@b&password=${DB}"
+    )
+
+
+def check(project, predictions=ROWS, outcomes=ROWS, churn=None):
+    project.write("predictions/a.parquet", predictions.drop("label"))
+    project.write("outcomes/a.parquet", outcomes)
+    project.configure(churn)
+    return invoke("check", "--as-of", str(day(99))).stdout
+
+
+def test_check_shows_the_tables_and_writes_nothing(project):
+    shown = " ".join(check(project, outcomes=ROWS[40:]).split())
+    positives = ROWS[40:]["label"].sum()
+    assert "predictions: 400 rows in predictions/*.parquet outcomes: 360 rows" in shown
+    assert f'"1" {positives} (positive)' in shown
+    assert f"churn 2026-01-01 2026-01-04 400 90.0% 360 {positives}" in shown
+    assert shown.endswith("Nothing looks wrong.")
+    assert not project.history.exists()
+
+
+TEXT_IDS = ROWS.with_columns(id=pl.format("C{}", "id"))
+
+
+@pytest.mark.parametrize(
+    ("predictions", "outcomes", "note"),
+    [
+        (TEXT_IDS, TEXT_IDS.with_columns(col("id").str.to_lowercase()), 'differ by case or spaces, as "C0" and "c0"'),
+        (TEXT_IDS, ROWS, "differ by a prefix"),
+        (ROWS, ROWS.with_columns(col("id") + 500), 'Only 0.0% of the predictions join an outcome. Ids look like "0"'),
+        (ROWS, ROWS[:200], "Only predictions from 2026-01-01 to 2026-01-02 have outcomes"),
+        (ROWS, ROWS.filter(label=1), "lists only the cases in which the event happened"),
+        (ROWS.with_columns(id=pl.when(col("score") > 0.5).then("id")), ROWS, "predictions have no id"),
+        (ROWS, ROWS.with_columns(ts=day(-5)), "400 have an outcome dated before them"),
+        (ROWS, ROWS.with_columns(ts=day(50)), "400 have an outcome after their `horizon`"),
+        (ROWS.with_columns(score=1 - col("score")), ROWS, "looks reversed: its AUC is 0.1"),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "",
+)
+def test_check_explains(project, predictions, outcomes, note):
+    assert note in check(project, predictions, outcomes, monitor(outcomes={"time": "ts", "horizon": "9 days"}))
+
+
+def test_check_goes_on_after_a_monitor_fails(project):
+    project.write_days([0]).configure(monitors={"bad": monitor({"score": "nope"}), "good": monitor()})
+    done = project.cli("check")
+    assert (done.returncode, "good" in done.stdout) == (1, True)
+    assert done.stderr.startswith('Error: bad: predictions/2026-01-01.parquet: there is no column "nope"')
+    with pytest.raises(ScorewatchError, match=r"good: .*none of its 40 rows has a time before 2025-01-01"):
+        invoke("check", "--as-of", "2025-01-01")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_the_config_as_editors_save_it(project, encoding, line_end):
+    text = project.configure(monitor(segments=["région"])).config.read_text(encoding="utf-8")
+    project.config.write_bytes(f"# Zürich\n{text}".replace("\n", line_end).encode(encoding))
+    assert load_config(project.config).monitors["churn"].segments == ["région"]
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("history = \u201ca\u201d", "curly quotes"),
+        (r'history = "C:\data"', "backslash"),
+        ("history =\xa0'a'", "no-break"),
+    ],
+)
+def test_slips_in_the_config_are_named(project, line, advice):
+    project.config.write_text(f"# mine\n{line}\n", encoding="utf-8")
+    with pytest.raises(ConfigError, match=f"line 2.*{advice}"):
+        load_config(project.config)
+
+
+def test_the_published_schema_is_current():
+    assert (ROOT / "scorewatch.schema.json").read_text() == json_schema() + "\n", "Run: make schema"
+
+
+def test_the_schema_takes_the_examples_and_refuses_a_slip():
+    validator = jsonschema.Draft202012Validator(json.loads(invoke("schema").stdout))
+    examples = [tomllib.loads(file.read_text()) for file in (ROOT / "configs").rglob("*.toml")]
+    assert examples
+    for example in examples:
+        validator.validate(json.loads(json.dumps(example, default=str)))
+    assert validator.is_valid({"monitors": {"churn": monitor()}})
+    assert not validator.is_valid({"monitors": {"churn": monitor({"scor": "p"})}})
+
+
+def test_shell_completion(project):
+    asking = {"_SCOREWATCH_COMPLETE": "complete_bash", "COMP_WORDS": "scorewatch init --pre", "COMP_CWORD": "2"}
+    assert project.cli(env=os.environ | asking).stdout.split() == ["--predictions"]
