@@ -133,5 +133,7 @@ METRICS = {metric.name: metric for group in GROUPS.values() for metric in group}
 # A monitor with outcomes is summed up by the first of these that it has.
 HEADLINES = ("auc", "c_index")
 HEADLINE_WITHOUT_OUTCOMES = "psi"
+# What heads the views of a period.
+KEY_FIGURES = (*HEADLINES, "somers_d", "ks", "positive_rate", "psi")
 # What the leaderboard can rank by.
 RANKINGS = (*HEADLINES, "f1")

@@ -40,8 +40,8 @@ def write(
     from scorewatch.flows.report.page import Shell
     from scorewatch.flows.report.stored import describe_history
 
-    # Polars leaves the interpreter free to load the template meanwhile.
-    with ThreadPoolExecutor(1) as pool:
-        shell = pool.submit(Shell, history if holds_lock else None)
-        contents = describe_history(config, history, as_of, full=full)
+    # Polars frees the interpreter while it works, so a second thread gets on meanwhile.
+    with ThreadPoolExecutor(1) as aside:
+        shell = aside.submit(Shell, history if holds_lock else None)
+        contents = describe_history(config, history, as_of, aside, full=full)
         shell.result().write(out, contents)

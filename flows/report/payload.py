@@ -8,7 +8,7 @@ import polars as pl
 from polars import col
 
 from scorewatch.flows.report.tables import CUT, PAIRS, SERIES, WINDOW, Subject, Tables, measured
-from scorewatch.metrics.glossary import GROUPS, RANKINGS, Metric
+from scorewatch.metrics.glossary import GROUPS, KEY_FIGURES, RANKINGS, Metric
 from scorewatch.metrics.samples import aggregate
 
 
@@ -42,6 +42,7 @@ def pack(tables: Tables, subjects: dict[str, Subject], context: dict[str, pl.Dat
         "metrics": json.dumps(
             [{"group": group, **metric._asdict()} for group, metrics in GROUPS.items() for metric in metrics]
         ),
+        "key_figures": json.dumps(KEY_FIGURES),
         "rankings": json.dumps(RANKINGS),
     }
     return compressed(("{" + ",".join(f'"{name}":{text}' for name, text in parts.items()) + "}").encode(), level=1)

@@ -1,6 +1,7 @@
 """Gather a report's contents from history."""
 
 import datetime as dt
+from concurrent.futures import Executor
 
 import polars as pl
 from polars import col
@@ -27,15 +28,20 @@ from scorewatch.metrics import periods
 from scorewatch.metrics.rules.record import with_coverage
 from scorewatch.metrics.windows import SEGMENT, WHOLE_POPULATION, first_day, last_day
 from scorewatch.warehouse.history import History
+from scorewatch.warehouse.parallel import in_batches
 
 # These keep the file small enough to mail. The first holds a year of 50 models by day, week and month.
 MOST_WHOLE_WINDOWS = 22_000
 MOST_SEGMENT_WINDOWS = 12_000
+BYTES_AT_ONCE = 4_000_000
 _TRACK = [*MODEL, "grain", "whole"]
 
 
-def describe_history(config: Config, history: History, as_of: dt.date | None, *, full: bool) -> Contents:
+def describe_history(
+    config: Config, history: History, as_of: dt.date | None, aside: Executor, *, full: bool
+) -> Contents:
     as_of = as_of or _last_as_of(config, history)
+    states = aside.submit(_status, config, as_of)
     ledgers = {name: Ledger.load(history, name) for name in config.monitors}
     stored = {name: history.read("metrics", name, COLUMNS["metrics"]) for name in config.monitors}
     subjects = {name: _subject(monitor, stored[name]) for name, monitor in config.monitors.items()}
@@ -67,7 +73,7 @@ def describe_history(config: Config, history: History, as_of: dt.date | None, *,
         as_of=as_of,
         metrics=payload.offered(shown),
         data=payload.pack(shown, subjects, context),
-        overview=overview.rows(_status(config, as_of), subjects, metrics, references, alerts, days),
+        overview=overview.rows(states.result(), subjects, metrics, references, alerts, days),
         incidents=incidents.explained(alerts, subjects, metrics, confusion),
         windows_left_out=len(metrics) - len(shown.metrics),
     )
@@ -158,7 +164,7 @@ def _recent(rows: pl.DataFrame, since: pl.DataFrame | None) -> pl.DataFrame:
 
 
 def _read_recent(config: Config, history: History, table: str, since: pl.DataFrame | None) -> pl.DataFrame:
-    """A month at a time where much is left out, since the whole table may not fit in memory."""
+    """A few files at a time, since the whole table may not fit in memory."""
     files = [file for name in config.monitors for file in history.files(table, name)]
-    batches = [files] if since is None or not files else [[file] for file in files]
+    batches = in_batches(((file, file.stat().st_size) for file in files), BYTES_AT_ONCE) or [[]]
     return pl.concat(_recent(history.read_files(table, batch, COLUMNS[table]), since) for batch in batches)

@@ -79,7 +79,7 @@ def test_scorecard_points_run_from_the_low_grades_up(project, visit):
     settings = {"score_type": "rank", "higher_is_positive": False, "bins": [500, 600, 700], "grains": ["week"]}
     project.configure(monitor(outcomes={"source": None, "id": None}, **settings)).run(30)
     shown = visit(project.history / "report.html")
-    assert [row["Scores"] for row in shown.rows("#bins")] == ["≤ 500", "500 to 600", "600 to 700", "> 700"]
+    assert [row["Scores"] for row in shown.rows("#bins")] == ["≤ 500", "> 500, ≤ 600", "> 600, ≤ 700", "> 700"]
     assert number(shown.rows("#bins")[0]["Lift"]) > 1.5
     assert shown.text("#calibration-title") == "Outcomes by score"
     assert not shown.shows("#matrix-card")

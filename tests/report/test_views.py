@@ -102,6 +102,7 @@ def test_the_views_of_a_period_match_history(contest, shown):
     assert [number(figures[name]["Value"]) for name in ("AUC", "Brier score", "PSI")] == pytest.approx(
         means, abs=AS_SHOWN
     )
+    assert shown.text("#key-figures dd").startswith(f"{means[0]:.3f}")
     bins = sql(
         contest,
         f"""SELECT sum(n_predictions) AS n, sum(n_positive) AS positives, sum(n_labelled) AS labelled,
@@ -133,7 +134,7 @@ def test_the_explorer_is_exact_at_each_cut_and_works_by_keyboard(contest, shown)
             SELECT cut, tp, fp, p - tp, n - fp, 2 * tp / (tp + fp + p) AS f1 FROM at_cut, total ORDER BY cut""",
     )
     assert shown.text("#cut-shown") == "scores above 0.3"
-    assert shown.traces("roc")["Model"]["y"] == pytest.approx([tp / (tp + fn) for _, tp, _, fn, *_ in cuts.rows()])
+    assert shown.traces("roc")["Cuts"]["y"] == pytest.approx([tp / (tp + fn) for _, tp, _, fn, *_ in cuts.rows()])
     shown.page.press("#cut", "Home")
     for cut, *cells, f1 in cuts.head(5).rows():
         assert shown.text("#cut-shown") == f"scores above {cut:g}"
@@ -208,6 +209,16 @@ def test_links_open_their_model_by_keyboard(shown):
     shown.page.press("#closed a", "Enter")
     assert (shown.text("#detail-title"), shown.text("#trend-title")) == ("churn / twin", "Recall by day")
     assert shown.text("#period-summary").startswith(f"{day(30)} to {day(32)}:")
+
+
+def test_a_click_on_the_chart_picks_that_window(shown):
+    shown.choose(grain="week")
+    point = shown.page.locator("#trend .subplot.xy .point").nth(2)
+    point.scroll_into_view_if_needed()
+    point.hover(force=True)
+    shown.page.wait_for_selector("#trend .hovertext")
+    point.click(force=True)
+    assert shown.text("#period-summary").startswith(f"{day(11)} to {day(17)}: 1,400 predictions")
 
 
 def test_it_fits_a_phone_and_prints_its_charts_at_the_width_of_the_paper(contest, visit):

@@ -62,15 +62,18 @@ class Explorer {
   curve(id, chosen, [across, xTitle], [up, yTitle], guessing) {
     const text = (cut) =>
       `${cutText(cut, this.monitor)}<br>${xTitle} ${shown(cut[across], "percent")}<br>${yTitle} ${shown(cut[up], "percent")}`;
+    const at = { x: (cut) => cut[across], y: (cut) => cut[up] };
     const drawn = (name, cuts, look) =>
-      trace(
-        name,
-        cuts,
-        { x: (cut) => cut[across], y: (cut) => cut[up], text },
-        { customdata: cuts.map((cut) => cut.index), ...look },
-      );
+      trace(name, cuts, { ...at, text }, { customdata: cuts.map((cut) => cut.index), ...look });
+    // A curve runs from flagging nothing to flagging everything, whether or not there are cuts that do.
+    const [nothing, everything] = [
+      { alarms: 0, recall: 0 },
+      { alarms: 1, recall: 1, precision: this.baseRate },
+    ];
+    const path = [nothing, ...likeliestFirst(this.cuts, this.monitor), everything];
     const traces = [
-      drawn("Model", this.cuts, { mode: "lines", line: { color: COLOURS.blue, width: 2 }, showlegend: false }),
+      trace("Curve", path, at, { mode: "lines", line: { color: COLOURS.blue, width: 2 }, showlegend: false }),
+      drawn("Cuts", this.cuts, { mode: "markers", marker: { color: COLOURS.blue, size: 4 }, showlegend: false }),
       drawn("This cut", [chosen], { mode: "markers", marker: { size: 11, color: COLOURS.orange } }),
       drawn("Best F1", [this.best], {
         mode: "markers",

@@ -34,7 +34,7 @@ function binNames(uppers) {
   let digits = Math.max(...edges.filter(isKnown).map(Math.abs)) < 1 ? 3 : 5;
   while (digits < 17 && new Set(rounded(digits)).size < edges.length) digits += 1;
   const short = rounded(digits);
-  return [`≤ ${short[0]}`, ...short.slice(1).map((edge, i) => `${short[i]} to ${edge}`), `> ${short.at(-1)}`];
+  return [`≤ ${short[0]}`, ...short.slice(1).map((edge, i) => `> ${short[i]}, ≤ ${edge}`), `> ${short.at(-1)}`];
 }
 
 /** The ISO date that lies `count` windows of `grain` after another. */

@@ -100,7 +100,7 @@ class Leaderboard {
     const period = this.period.read(windows, monitor.grain);
     const rows = standings(places, ranking, period);
     const isSettled = within(windows, period).every(({ settled }) => settled);
-    const caveat = isSettled ? "" : " Some windows lack labels, so this may change.";
+    const caveat = isSettled ? "" : " Some windows are immature or short of labels.";
     const figure = ranking.cut
       ? "is that of all the period's rows"
       : `is the mean of each ${monitor.grain}'s own, weighted by its size, and not that of the period's rows pooled`;

@@ -90,6 +90,7 @@ class Detail {
     const cut = choose("matrix-cut", cutOptions(place, SERIES), wanted.cut)?.cut;
     const windowsAtCut = cut ? within(windowsOf(place, cut), period) : [];
     showSummary(place, this.overTime && period, windows);
+    showKeyFigures(place, windows);
     showPairs(windows);
     showMatrix(windows, cut, windowsAtCut);
     showBins(place, period);

@@ -22,6 +22,22 @@ function showSummary(place, period, windows) {
   );
 }
 
+function showKeyFigures(place, windows) {
+  const tile = (metric) => {
+    const figure = estimate(metric, windows);
+    const reference = referenceValue(metric, place);
+    const lines = [
+      shownInterval(figure, metric.style),
+      isKnown(reference) && `reference ${shown(reference, metric.style)}`,
+    ];
+    const small = lines.filter(Boolean).map((line) => element("small", {}, line));
+    const parts = [element("dt", {}, metric.label), element("dd", {}, shown(figure.value, metric.style), ...small)];
+    return isKnown(figure.value) ? [element("div", { class: "card", title: metric.words }, ...parts)] : [];
+  };
+  const metrics = metricsOf(place).filter(({ name }) => data.key_figures.includes(name));
+  fill("key-figures", ...metrics.flatMap(tile));
+}
+
 function showPairs(windows) {
   const kinds = { concordant: "Concordant", tied: "Tied", discordant: "Discordant" };
   const counts = totals(windows, Object.keys(kinds));

@@ -123,7 +123,11 @@ function showTrend(place, metric, cut, onPick) {
   ];
   const layout = {
     xaxis: axis("", "number", { type: "date", range, anchor: "y2", showgrid: false, ...dateTicks(all, place.grain) }),
-    yaxis: axis(metric.label, metric.style, { domain: [0.25, 1], showticklabels: !isEmpty, rangemode: metric.weight ? "normal" : "tozero" }),
+    yaxis: axis(metric.label, metric.style, {
+      domain: [0.25, 1],
+      showticklabels: !isEmpty,
+      rangemode: metric.weight ? "normal" : "tozero",
+    }),
     yaxis2: axis("Volume", "count", { domain: [0, 0.18], nticks: 3 }),
     yaxis3: { overlaying: "y", range: [0, 1], visible: false, fixedrange: true },
     barmode: "stack",
