@@ -3,10 +3,8 @@
 python -m benchmarks.report
 """
 
-import statistics
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -40,29 +38,29 @@ def write_history(folder: Path, models: int, segment_values: int) -> Project:
     return project
 
 
-def median_seconds(work: Callable[[], object]) -> float:
-    def timed() -> float:
-        start = time.perf_counter()
-        work()
-        return time.perf_counter() - start
+def seconds_to_write(project: Project, out: Path) -> float:
+    start = time.perf_counter()
+    project.cli("report", "--out", out, "--as-of", day(DAYS), check=True)
+    return time.perf_counter() - start
 
-    return statistics.median(timed() for _ in range(REPEATS))
+
+def seconds_to_open(browser: Browser, out: Path) -> tuple[float, float]:
+    """From the start of navigation to the first screen, and to the last chart."""
+    with browser.new_page() as page:
+        page.goto(out.as_uri())
+        drawn = page.wait_for_function("!document.getElementById('loading') && performance.now()").json_value()
+        painted = page.wait_for_function("performance.getEntriesByName('first-contentful-paint')[0]?.startTime")
+        return painted.json_value() / 1000, drawn / 1000
 
 
 def measure(project: Project, browser: Browser) -> str:
     out = project.folder / "report.html"
-
-    def show() -> None:
-        with browser.new_page() as page:
-            page.goto(out.as_uri())
-            page.wait_for_function("!document.getElementById('loading')")
-
-    written = median_seconds(lambda: project.cli("report", "--out", out, "--as-of", day(DAYS), check=True))
-    return f"{out.stat().st_size / 1e6:.1f} MB | {written:.1f} s | {median_seconds(show):.1f} s"
+    trials = [(seconds_to_write(project, out), *seconds_to_open(browser, out)) for _ in range(REPEATS)]
+    return " | ".join([f"{out.stat().st_size / 1e6:.1f} MB", *(f"{each:.1f} s" for each in np.median(trials, axis=0))])
 
 
 def main() -> None:
-    print("| Models | Segment values | Size | Written in | Every chart drawn in |\n|---|---|---|---|---|")
+    print("| Models | Segment values | Size | Written in | First screen in | Every chart in |\n|---|---|---|---|---|---|")
     with sync_playwright() as playwright:
         browser = launch(playwright)
         for models, segment_values in SIZES:

@@ -42,11 +42,13 @@ function trace(name, points, { x, y, text }, look) {
 function draw(id, traces, layout, onClick) {
   const chart = byId(id);
   const { fontFamily, fontSize } = getComputedStyle(chart);
+  const em = parseFloat(fontSize);
   const common = {
     width: chart.clientWidth,
     height: chart.clientHeight,
-    font: { family: fontFamily, size: parseFloat(fontSize) * 0.8, color: COLOURS.quiet },
-    margin: { l: 8, r: 12, t: 8, b: 8 },
+    font: { family: fontFamily, size: 0.8 * em, color: COLOURS.quiet },
+    // With room to begin with, Plotly seldom has to lay a chart out twice.
+    margin: { l: 4.4 * em, r: em, t: 36, b: 3.2 * em },
     showlegend: true,
     legend: LEGEND,
     hoverlabel: { bgcolor: "#fff", bordercolor: COLOURS.grey, font: { color: COLOURS.ink } },
