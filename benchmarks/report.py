@@ -60,7 +60,9 @@ def measure(project: Project, browser: Browser) -> str:
 
 
 def main() -> None:
-    print("| Models | Segment values | Size | Written in | First screen in | Every chart in |\n|---|---|---|---|---|---|")
+    print(
+        "| Models | Segment values | Size | Written in | First screen in | Every chart in |\n|---|---|---|---|---|---|"
+    )
     with sync_playwright() as playwright:
         browser = launch(playwright)
         for models, segment_values in SIZES:
