@@ -1,8 +1,15 @@
-"""The inversions of a permutation, row by row, in O(n log n)."""
+"""The inversions of a permutation, row by row, in O(n log n).
+
+This is a radix sort from the top bit. Rows stand in groups of `width` consecutive places, and each pass splits every
+group into its low and its high half, both still in row order. A low row is inverted with the high rows it overtakes.
+"""
 
 import numpy as np
 
 from scorewatch.metrics.kernels._windows import Array, Block, Windows
+
+WORD = 64
+FITS_IN_CACHE = 2**15
 
 
 def higher_before(windows: Windows, places: Array, weights: Array | None) -> Array:
@@ -14,58 +21,49 @@ def higher_before(windows: Windows, places: Array, weights: Array | None) -> Arr
     def of_block(block: Block) -> Array:
         n_windows, longest = block.filled.shape
         width = 1 << (longest - 1).bit_length()
-        filled = np.arange(width) < block.sizes[:, None]
-        # Padding comes last and keeps its place, so it is in no inversion.
-        padded = np.arange(filled.size, dtype=np.uint32)
+        filled = (np.arange(width) < block.sizes[:, None]).ravel()
         moved = places[block.rows] + np.repeat(np.arange(n_windows) * width - block.starts, block.sizes)
-        padded[filled.ravel()] = moved
-        if weights is None:
-            return np.asarray(_count(padded, width)[moved])
-        padded_weights = np.zeros(filled.size)
-        padded_weights[filled.ravel()] = weights[block.rows]
-        return np.asarray(_weigh(padded, padded_weights, width)[moved])
+        # Padding comes last and keeps its place, so it is in no inversion.
+        padded = np.arange(len(filled), dtype=np.uint32)
+        padded[filled] = moved
+        padded_weights = None
+        if weights is not None:
+            padded_weights = np.zeros(len(filled))
+            padded_weights[filled] = weights[block.rows]
+        found = np.zeros(len(filled), np.uint32 if weights is None else float)
+        by_place = np.zeros_like(found)
+        _sort(padded, found, padded_weights, width, by_place)
+        return np.asarray(by_place[moved], float)
 
     return windows.by_block(of_block)
 
 
-def _split(places: Array, half: int) -> tuple[Array, Array]:
-    """One pass of a radix sort from the top bit: the new order, and how many high rows each low row overtakes.
-
-    Rows stand in groups of `2 * half` places. Each group splits into its low and its high half, both still in row
-    order. All the low halves come first.
-    """
-    is_high = (places & half) != 0
-    lows, highs = np.flatnonzero(~is_high), np.flatnonzero(is_high)
-    order = np.concatenate([lows, highs])
-    return order, (lows.reshape(-1, half) & (2 * half - 1)) - np.arange(half)
-
-
-def _count(places: Array, width: int) -> Array:
-    """The answer by place, without weights."""
-    found = np.zeros(len(places), np.int32)
-    while width > 64:
-        width //= 2
-        order, overtaken = _split(places, width)
-        places, found = places.take(order), found.take(order)
-        found[: overtaken.size] += overtaken.ravel()
-    # The last six passes at once: a group's places so far are the bits of one word.
-    bits = (places & (width - 1)).astype(np.uint64).reshape(-1, width)
-    seen = np.bitwise_or.accumulate(1 << bits, axis=1)
-    by_place = np.empty(len(places))
-    by_place[places] = found + np.bitwise_count(seen >> bits).ravel() - 1
-    return by_place
-
-
-def _weigh(places: Array, weights: Array, width: int) -> Array:
-    """The answer by place, with weights."""
-    found = np.zeros(len(places))
-    while width > 1:
-        width //= 2
-        order, overtaken = _split(places, width)
-        places, found, weights = places.take(order), found.take(order), weights.take(order)
-        running = np.zeros((len(overtaken), width + 1))
-        weights[overtaken.size :].reshape(-1, width).cumsum(axis=1, out=running[:, 1:])
-        found[: overtaken.size] += np.take_along_axis(running, overtaken, axis=1).ravel()
-    by_place = np.empty(len(places))
-    by_place[places] = found
-    return by_place
+def _sort(places: Array, found: Array, weights: Array | None, width: int, by_place: Array) -> None:
+    """Add the inversions within groups to those already `found`, and store the sums in `by_place`."""
+    if len(places) > max(width, FITS_IN_CACHE):
+        step = max(width, FITS_IN_CACHE)
+        for start in range(0, len(places), step):
+            part = slice(start, start + step)
+            _sort(places[part], found[part], None if weights is None else weights[part], width, by_place)
+    elif width == 1 or (width > WORD and (places[1:] > places[:-1]).all()):
+        by_place[places] = found
+    elif weights is None and width <= WORD:
+        # The last passes at once: a group's places so far are the bits of one word.
+        bits = (places & (width - 1)).astype(np.uint64).reshape(-1, width)
+        seen = np.bitwise_or.accumulate(1 << bits, axis=1)
+        by_place[places] = found + (np.bitwise_count(seen >> bits).ravel() - 1)
+    else:
+        half = width // 2
+        is_high = (places & half) != 0
+        lows = np.flatnonzero(~is_high)
+        order = np.concatenate([lows, np.flatnonzero(is_high)])
+        overtaken = (lows.astype(np.uint32) - np.arange(len(lows), dtype=np.uint32)).reshape(-1, half)
+        overtaken -= np.arange(0, len(lows), half, dtype=np.uint32)[:, None]
+        if weights is not None:
+            weights = weights.take(order)
+            running = np.zeros((len(overtaken), half + 1))
+            weights[len(lows) :].reshape(-1, half).cumsum(axis=1, out=running[:, 1:])
+            overtaken = running.take(overtaken + np.arange(0, running.size, half + 1)[:, None])
+        found = found.take(order)
+        found[: len(lows)] += overtaken.ravel()
+        _sort(places.take(order), found, weights, half, by_place)

@@ -8,7 +8,7 @@ from polars import col
 
 from scorewatch.metrics.kernels._inversions import higher_before
 from scorewatch.metrics.kernels._rows import Rows, divide
-from scorewatch.metrics.kernels._windows import Array, Ranks, stable_order
+from scorewatch.metrics.kernels._windows import Array, Windows, inverse
 from scorewatch.metrics.samples import ratio
 
 COUNTS = ["pairs", "concordant", "discordant", "tied"]
@@ -25,65 +25,94 @@ class Partners(NamedTuple):
     tied: Array
 
 
+class Running:
+    """The weight on either side of a row, within its window."""
+
+    def __init__(self, windows: Windows, weights: Array) -> None:
+        self.through = windows.running_sum(weights)
+        self.before = self.through - weights
+        self.total = windows.spread(self.through[windows.ends - 1])
+
+    def before_run(self, runs: Windows) -> Array:
+        return self.before if len(runs) == runs.n_rows else runs.spread(self.before[runs.starts])
+
+    def through_run(self, runs: Windows) -> Array:
+        return self.through if len(runs) == runs.n_rows else runs.spread(self.through[runs.ends - 1])
+
+
 class Pairs:
     """Two rows make a pair if their outcomes differ and the lower one is `observed`, which by default all are.
 
-    With the rows sorted by outcome and then score, the discordant pairs are the inversions of the scores.
+    A row that is not observed lies just above the observed ones with the same outcome. With the rows sorted by
+    outcome and then score, the discordant pairs are the inversions of the scores.
     """
 
-    def __init__(self, rows: Rows, scores: Ranks, outcomes: Ranks, observed: Array | None = None) -> None:
-        by_score = stable_order(scores.of_row)
-        self.rows, self.order = rows, by_score[stable_order(outcomes.of_row[by_score])]
-        self.scores, self.outcomes = scores.take(self.order), outcomes.take(self.order)
+    def __init__(self, rows: Rows, scores: Array, outcomes: Array, observed: Array | None = None) -> None:
+        self.rows, windows = rows, rows.windows
+        by_score, self.same_score = windows.sort(scores)
+        if observed is None:
+            places, self.same_outcome = windows.sort(outcomes[by_score])
+        else:
+            places, self.same_outcome = windows.sort(
+                windows.ranks(outcomes).of_row[by_score] * 2.0 + ~observed[by_score]
+            )
+        # From here on the rows stand in `order`, which `by_score` turns into score order and `places` turns back.
+        self.order = by_score[places]
+        self.by_score = self.same_score.break_ties(inverse(places))
+        self.places = places if len(self.same_score) == windows.n_rows else inverse(self.by_score)
         self.observed = None if observed is None else observed[self.order]
-        self.by_score = stable_order(self.scores.of_row)
-        self.places = np.empty_like(self.by_score)
-        self.places[self.by_score] = np.arange(len(self.places))
+        self.weights = rows.weights[self.order] if rows.is_weighted else rows.weights
 
     def sums(self) -> pl.DataFrame:
         """Per window: the counts, each also as a `_weight`, and `c_index_se`."""
-        rows, windows = self.rows, self.rows.windows
-        weights, copies = rows.weights[self.order], rows.copies[self.order]
-        counted = self._partners(copies, are_ones=rows.is_sampled or not rows.is_weighted)
-        weighed = counted
+        rows, windows, weights = self.rows, self.rows.windows, self.weights
+        has_copies = rows.is_weighted and not rows.is_sampled
+        counted = weighed = self._partners(weights if has_copies else None)
         if rows.is_sampled:
             # Rounding must leave no weight where there is no pair.
-            rough = zip(self._partners(weights, are_ones=False), counted, strict=True)
+            rough = zip(self._partners(weights), counted, strict=True)
             weighed = Partners(*(np.where(count > 0, weight.clip(0), 0) for weight, count in rough))
         totals = Partners(*(windows.sum(weights * each) / 2 for each in weighed))
+        # Each pair is counted from both of its rows, which an unsigned sum has room for.
+        copies = weights.astype(np.uint64) if has_copies else np.uint64(1)
+        counts = ((windows.sum(copies * each.astype(np.uint64)) // 2).astype(np.int64) for each in counted)
 
         c_index = divide(totals.concordant + totals.tied / 2, totals.pairs, otherwise=0)
-        influence = np.empty(windows.n_rows)
-        influence[self.order] = weighed.concordant + weighed.tied / 2 - windows.spread(c_index) * weighed.pairs
-        whole = copies.astype(np.uint64)
-        counts = ((windows.sum(whole * each.astype(np.uint64)) // 2).astype(np.int64) for each in counted)
+        influence = weighed.concordant + weighed.tied / 2 - windows.spread(c_index) * weighed.pairs
         sums = rows.per_window(
             **dict(zip(COUNTS, counts, strict=True)),
             **{f"{name}_weight": total for name, total in zip(COUNTS, totals, strict=True)},
-            c_index_se=divide(rows.standard_error(influence), totals.pairs),
+            c_index_se=divide(np.sqrt(windows.sum(rows.squares(influence, weights))), totals.pairs),
         )
-        fits = windows.sum(copies * counted.pairs) / 2 < 0.999 * 2**63
-        return sums.with_columns(pl.when(pl.Series(fits)).then(col(COUNTS)))
+        return sums.with_columns(pl.when(col("pairs_weight") < 0.999 * 2**63).then(col(COUNTS)))
 
-    def _partners(self, weights: Array, *, are_ones: bool) -> Partners:
-        windows, observed = self.rows.windows, self.observed
-        as_lower = weights if observed is None else weights * observed
+    def _partners(self, weights: Array | None) -> Partners:
+        """Without weights, the number of partners."""
+        windows, observed, places = self.rows.windows, self.observed, self.places
+        inverted = higher_before(windows, places, weights)
+        if weights is None:
+            weights = np.ones(windows.n_rows)
+            higher = higher_by_score = Running(windows, weights)
+        else:
+            higher, higher_by_score = Running(windows, weights), Running(windows, weights[self.by_score])
+        inverted_after = inverted + higher_by_score.before[places] - higher.before
+        lower, lower_by_score = higher, higher_by_score
+        if observed is not None:
+            weights = weights * observed
+            inverted = higher_before(windows, places, weights)
+            lower, lower_by_score = Running(windows, weights), Running(windows, weights[self.by_score])
 
         def both_ways(lower_partners: Array, higher_partners: Array) -> Array:
             return np.asarray(lower_partners + (higher_partners if observed is None else higher_partners * observed))
 
-        before = higher_before(windows, self.places, None if are_ones else weights)
-        after = before + windows.sum_before(weights[self.by_score])[self.places] - windows.sum_before(weights)
-        discordant = both_ways(before if observed is None else higher_before(windows, self.places, as_lower), after)
-        pairs = both_ways(self.outcomes.below(as_lower), self.outcomes.above(weights))
+        pairs = both_ways(lower.before_run(self.same_outcome), higher.total - higher.through_run(self.same_outcome))
+        discordant = both_ways(inverted, inverted_after)
         tied = np.zeros(windows.n_rows)
-        if self.scores.distinct.n_rows < windows.n_rows:
-            scores = self.scores.take(self.by_score)
-            cells = windows.ranks_of_sorted(scores.of_row, self.outcomes.of_row[self.by_score])
-            lower, higher = as_lower[self.by_score], weights[self.by_score]
+        if len(self.same_score) < windows.n_rows:
+            same_both = self.same_score.runs(self.same_outcome.numbers()[self.by_score])
             tied = both_ways(
-                (cells.below(lower) - scores.below(lower))[self.places],
-                (cells.above(higher) - scores.above(higher))[self.places],
+                (lower_by_score.before_run(same_both) - lower_by_score.before_run(self.same_score))[places],
+                (higher_by_score.through_run(self.same_score) - higher_by_score.through_run(same_both))[places],
             )
         return Partners(pairs, pairs - discordant - tied, discordant, tied)
 

@@ -27,7 +27,7 @@ def auc(rows: Rows, scores: Array, is_positive: Array) -> Auc:
     distinct, cells = ranks.distinct, ranks.of_row + is_positive * ranks.distinct.n_rows
     negatives, positives = np.bincount(cells, rows.weights, 2 * distinct.n_rows).reshape(2, -1)
     positives_so_far, negatives_so_far = distinct.running_sum(positives), distinct.running_sum(negatives)
-    last = distinct.starts + distinct.sizes - 1
+    last = distinct.ends - 1
     n1, n0 = positives_so_far[last], negatives_so_far[last]
     beaten = negatives_so_far - negatives / 2
     beaten_by = distinct.spread(n1) - positives_so_far + positives / 2

@@ -40,8 +40,11 @@ class Rows:
 
     def standard_error(self, influence: Array) -> Array:
         """The infinitesimal jackknife, from the derivative of a figure by each row's weight."""
-        squares = influence**2 * self.weights ** (2 if self.is_sampled else 1)
-        return np.asarray(np.sqrt(self.windows.sum_in_any_order(squares)))
+        return np.asarray(np.sqrt(self.windows.sum_in_any_order(self.squares(influence, self.weights))))
+
+    def squares(self, influence: Array, weights: Array) -> Array:
+        """Each row's part in the variance."""
+        return np.asarray((influence * weights) ** 2 if self.is_sampled else influence**2 * weights)
 
 
 def divide(top: Array, bottom: Array, otherwise: float = np.nan) -> Array:

@@ -39,7 +39,17 @@ class Windows:
 
     def __init__(self, starts: Array, n_rows: int) -> None:
         self.starts, self.n_rows = starts, n_rows
-        self.sizes = np.diff(starts, append=n_rows)
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    @cached_property
+    def ends(self) -> Array:
+        return np.append(self.starts, self.n_rows)[1:]
+
+    @cached_property
+    def sizes(self) -> Array:
+        return np.asarray(self.ends - self.starts)
 
     @classmethod
     def of(cls, numbers: pl.Series) -> "Windows":
@@ -48,7 +58,10 @@ class Windows:
         return cls(sizes.cumsum() - sizes, len(numbers))
 
     def spread(self, per_window: Array) -> Array:
-        return np.repeat(per_window, self.sizes)
+        return per_window if len(self) == self.n_rows else np.repeat(per_window, self.sizes)
+
+    def numbers(self) -> Array:
+        return self.spread(np.arange(len(self)))
 
     def sum(self, values: Array) -> Array:
         return np.add.reduceat(values, self.starts)
@@ -71,21 +84,45 @@ class Windows:
         def of_block(block: Block) -> Array:
             order = block.matrix(values, np.inf).argsort()
             # Padding can tie with real infinities, so it is known by where it came from.
-            return np.asarray((order + block.starts[:, None])[order < block.sizes[:, None]])
+            is_real = order < block.sizes[:, None]
+            order += block.starts[:, None]
+            return np.asarray(order.ravel() if is_real.all() else order[is_real])
 
         return self.by_block(of_block)
 
-    def ranks(self, values: Array) -> "Ranks":
-        order = self.order(values)
-        return self.ranks_of_sorted(values[order]).unsorted(order)
-
-    def ranks_of_sorted(self, *keys: Array) -> "Ranks":
+    def runs(self, *keys: Array) -> "Windows":
+        """The stretches within windows over which all the keys stay the same."""
         is_new = np.zeros(self.n_rows, bool)
         is_new[self.starts] = True
         for key in keys:
             is_new[1:] |= key[1:] != key[:-1]
-        ranks = is_new.astype(np.int64).cumsum() - 1
-        return Ranks(ranks, Windows(ranks[self.starts], int(np.count_nonzero(is_new))))
+        return Windows(np.flatnonzero(is_new), self.n_rows)
+
+    def among(self, runs: "Windows") -> "Windows":
+        """These windows, over an array that has one value per run."""
+        return Windows(np.searchsorted(runs.starts, self.starts), len(runs))
+
+    def ranks(self, values: Array) -> "Ranks":
+        order = self.order(values)
+        runs = self.runs(values[order])
+        of_row = np.empty_like(order)
+        of_row[order] = runs.numbers()
+        return Ranks(of_row, self.among(runs))
+
+    def sort(self, values: Array) -> tuple[Array, "Windows"]:
+        """The rows that sort each window's floats with ties in row order, and the runs of ties."""
+        order = self.order(values)
+        runs = self.runs(values[order])
+        return runs.break_ties(order), runs
+
+    def break_ties(self, order: Array) -> Array:
+        """`order` with the rows of each of these stretches ascending."""
+        if len(self) == self.n_rows:
+            return order
+        # Sorting plain integers is several times as fast as a stable argsort.
+        packed = self.numbers() << 32 | order
+        packed.sort()
+        return np.asarray(packed & (2**32 - 1))
 
     def by_block(self, compute: Callable[[Block], Array]) -> Array:
         """Put together a value per row from each block's."""
@@ -116,32 +153,12 @@ class Ranks(NamedTuple):
     of_row: Array
     distinct: Windows
 
-    def unsorted(self, order: Array) -> "Ranks":
-        of_row = np.empty_like(self.of_row)
-        of_row[order] = self.of_row
-        return self._replace(of_row=of_row)
-
-    def take(self, rows: Array) -> "Ranks":
-        return self._replace(of_row=self.of_row[rows])
-
     def mass(self, weights: Array) -> Array:
         """The weight at each distinct value."""
         return np.bincount(self.of_row, weights, self.distinct.n_rows).astype(float, copy=False)
 
-    def below(self, weights: Array) -> Array:
-        """For each row, the weight of its window's rows that rank lower."""
-        return np.asarray(self.distinct.sum_before(self.mass(weights))[self.of_row])
 
-    def above(self, weights: Array) -> Array:
-        distinct = self.distinct
-        running = distinct.running_sum(self.mass(weights))
-        return np.asarray((distinct.spread(running[distinct.starts + distinct.sizes - 1]) - running)[self.of_row])
-
-
-def stable_order(ranks: Array) -> Array:
-    # Sorting ranks with the row packed beside them is several times as fast as a stable argsort.
-    packed = ranks << 32
-    packed |= np.arange(len(ranks))
-    packed.sort()
-    packed &= 2**32 - 1
-    return packed
+def inverse(order: Array) -> Array:
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return places

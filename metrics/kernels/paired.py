@@ -26,6 +26,8 @@ def figures(rows: pl.DataFrame) -> pl.DataFrame:
     n1, n0 = challenger.n_positive, challenger.n_negative
     difference = challenger.value - champion.value
     se = np.where((n1 > 1) & (n0 > 1), shared.standard_error(challenger.influence - champion.influence), np.nan)
+    # Rounding leaves a trace of variance where there is none.
+    se[se < 1e-14] = 0
     z = divide(difference, se)
     found = shared.per_window(
         n_shared=(n1 + n0).astype(np.int64),

@@ -23,13 +23,12 @@ def figures(rows: pl.DataFrame) -> pl.DataFrame:
     """
     labelled = Rows(rows)
     windows = labelled.windows
-    pairs = Pairs(labelled, windows.ranks(labelled["score"]), windows.ranks(labelled["outcome"]))
-    weights, scores = labelled.weights[pairs.order], pairs.scores
-    all_pairs = _weight_of_pairs(windows, weights)
-    if not labelled.is_sampled:
-        all_pairs += windows.sum(weights * (weights - 1)) / 2
+    pairs = Pairs(labelled, labelled["score"], labelled["outcome"])
+    weights, total = pairs.weights, windows.sum(labelled.weights)
     sums = pairs.sums().with_columns(
-        all_pairs=all_pairs, score_pairs=_weight_of_pairs(scores.distinct, scores.mass(weights)), **_errors(labelled)
+        all_pairs=_weight_of_pairs(windows, weights) if labelled.is_sampled else total * (total - 1) / 2,
+        score_pairs=_weight_of_pairs(windows.among(pairs.same_score), pairs.same_score.sum(weights[pairs.by_score])),
+        **_errors(windows, labelled["score"][pairs.order], labelled["outcome"][pairs.order], weights),
     )
     varies = col("pairs_weight") > 0
     notes = {
@@ -55,12 +54,15 @@ def _weight_of_pairs(windows: Windows, weights: Array) -> Array:
 
 
 @np.errstate(invalid="ignore", over="ignore")
-def _errors(rows: Rows) -> dict[str, Array]:
-    outcomes = rows["outcome"]
-    errors = rows["score"] - outcomes + 0.0  # never -0.0
+def _errors(windows: Windows, scores: Array, outcomes: Array, weights: Array) -> dict[str, Array]:
+    total, errors = windows.sum(weights), scores - outcomes
+
+    def mean(values: Array) -> Array:
+        return np.asarray(windows.sum(values * weights) / total + 0.0)  # never -0.0
+
     return {
-        "mae": rows.mean(np.abs(errors)),
-        "squared_error": rows.mean(errors**2),
-        "bias": rows.mean(errors),
-        "variance": rows.mean((outcomes - rows.windows.spread(rows.mean(outcomes))) ** 2),
+        "mae": mean(np.abs(errors)),
+        "squared_error": mean(errors**2),
+        "bias": mean(errors),
+        "variance": mean((outcomes - windows.spread(mean(outcomes))) ** 2),
     }

@@ -5,7 +5,6 @@ from polars import col
 
 from scorewatch.metrics.kernels._pairs import COUNTS, RATIOS, Pairs, pair_notes, pair_ratios
 from scorewatch.metrics.kernels._rows import Rows
-from scorewatch.metrics.kernels._windows import stable_order
 from scorewatch.metrics.samples import reasons
 
 
@@ -21,10 +20,7 @@ def figures(rows: pl.DataFrame) -> pl.DataFrame:
     """
     labelled = Rows(rows.cast({"duration": pl.Float64}))
     windows, events = labelled.windows, labelled["event"]
-    times = windows.ranks(labelled["duration"]).of_row * 2 + ~events
-    order = stable_order(times)
-    outcomes = windows.ranks_of_sorted(times[order]).unsorted(order)
-    sums = Pairs(labelled, windows.ranks(-labelled["score"]), outcomes, events).sums()
+    sums = Pairs(labelled, -labelled["score"], labelled["duration"], events).sums()
     has_events = pl.lit(pl.Series(windows.sum(events) > 0))
     notes = {
         "no events": ~has_events,
