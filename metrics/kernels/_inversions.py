@@ -6,7 +6,7 @@ group into its low and its high half, both still in row order. A low row is inve
 
 import numpy as np
 
-from scorewatch.metrics.kernels._windows import Array, Block, Windows
+from scorewatch.metrics.kernels._windows import Array, Block, Windows, inverse
 
 WORD = 64
 FITS_IN_CACHE = 2**15
@@ -17,6 +17,12 @@ def higher_before(windows: Windows, places: Array, weights: Array | None) -> Arr
 
     `places` permutes the rows of each window.
     """
+    if weights is None:
+        # Heavy ties leave long stretches of consecutive places, each of which acts as one row with a weight.
+        stretches = windows.runs(places - np.arange(len(places)))
+        if len(stretches) < len(places) / 4:
+            merged = inverse(places[stretches.starts].argsort())
+            return stretches.spread(higher_before(windows.among(stretches), merged, stretches.sizes))
 
     def of_block(block: Block) -> Array:
         n_windows, longest = block.filled.shape
@@ -59,11 +65,12 @@ def _sort(places: Array, found: Array, weights: Array | None, width: int, by_pla
         order = np.concatenate([lows, np.flatnonzero(is_high)])
         overtaken = (lows.astype(np.uint32) - np.arange(len(lows), dtype=np.uint32)).reshape(-1, half)
         overtaken -= np.arange(0, len(lows), half, dtype=np.uint32)[:, None]
-        if weights is not None:
+        found = found.take(order)
+        if weights is None:
+            found[: len(lows)] += overtaken.ravel()
+        else:
             weights = weights.take(order)
             running = np.zeros((len(overtaken), half + 1))
             weights[len(lows) :].reshape(-1, half).cumsum(axis=1, out=running[:, 1:])
-            overtaken = running.take(overtaken + np.arange(0, running.size, half + 1)[:, None])
-        found = found.take(order)
-        found[: len(lows)] += overtaken.ravel()
+            found[: len(lows)] += running.take(overtaken + np.arange(0, running.size, half + 1)[:, None]).ravel()
         _sort(places.take(order), found, weights, half, by_place)

@@ -30,7 +30,7 @@ class Running:
 
     def __init__(self, windows: Windows, weights: Array) -> None:
         self.through = windows.running_sum(weights)
-        self.before = self.through - weights
+        self.before = windows.previous(self.through)
         self.total = windows.spread(self.through[windows.ends - 1])
 
     def before_run(self, runs: Windows) -> Array:
@@ -50,12 +50,9 @@ class Pairs:
     def __init__(self, rows: Rows, scores: Array, outcomes: Array, observed: Array | None = None) -> None:
         self.rows, windows = rows, rows.windows
         by_score, self.same_score = windows.sort(scores)
-        if observed is None:
-            places, self.same_outcome = windows.sort(outcomes[by_score])
-        else:
-            places, self.same_outcome = windows.sort(
-                windows.ranks(outcomes).of_row[by_score] * 2.0 + ~observed[by_score]
-            )
+        if observed is not None:
+            outcomes = windows.ranks(outcomes).of_row * 2.0 + ~observed
+        places, self.same_outcome = windows.sort(outcomes[by_score])
         # From here on the rows stand in `order`, which `by_score` turns into score order and `places` turns back.
         self.order = by_score[places]
         self.by_score = self.same_score.break_ties(inverse(places))

@@ -74,9 +74,13 @@ class Windows:
         return self.by_block(lambda block: block.flat(block.matrix(values, 0).cumsum(axis=1)))
 
     def sum_before(self, values: Array) -> Array:
-        before = np.roll(self.running_sum(values), 1)
-        before[self.starts] = 0
-        return before
+        return self.previous(self.running_sum(values))
+
+    def previous(self, values: Array) -> Array:
+        """Each row's predecessor, and 0 for a window's first."""
+        shifted = np.roll(values, 1)
+        shifted[self.starts] = 0
+        return shifted
 
     def order(self, values: Array) -> Array:
         """The rows that sort each window's floats. Ties come in any order."""

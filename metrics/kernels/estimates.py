@@ -21,53 +21,63 @@ def figures(curves: pl.DataFrame, reference: pl.DataFrame, higher_is_positive: b
     They are NULL unless windows of `reference` with the same model and cuts have both classes between them.
     """
     width = max(frame.select(col("cuts").list.len().max()).item() or 0 for frame in (curves, reference)) + 1
+    series = [col("model"), col("cuts").hash()]
 
     def above(frame: pl.DataFrame, total: pl.Expr, counts: str) -> Array:
         """The rows in each bin or a higher one."""
         lists = frame[counts] if higher_is_positive else frame[counts].list.reverse()
-        matrix = np.zeros((len(frame), width + 1))
+        matrix = np.zeros((len(frame), width))
         matrix[:, 0] = frame.select(total).to_series().to_numpy()
-        filled = np.arange(width) < lists.list.len().to_numpy()[:, None]
+        filled = np.arange(width - 1) < lists.list.len().to_numpy()[:, None]
         matrix[:, 1:][filled] = lists.explode(empty_as_null=False).to_numpy()
         return matrix
 
-    series = [col("model"), col("cuts").hash()]
     pooled = aggregate(reference.select(series).with_row_index("at"), ["model", "cuts"], at=col("at"))
-    sizes, members = pooled["at"].list.len().to_numpy().astype(np.int64), pooled["at"].explode(empty_as_null=False)
+    sizes, members = pooled["at"].list.len().cast(pl.Int64).to_numpy(), pooled["at"].explode(empty_as_null=False)
     positives, negatives = (
-        np.add.reduceat(-np.diff(above(reference[members], total, counts)), sizes.cumsum() - sizes)
+        np.add.reduceat(above(reference[members], total, counts), sizes.cumsum() - sizes)
         for total, counts in ((col("n_positive"), "tp"), (col("n_labelled") - col("n_positive"), "fp"))
     )
-    rates = np.vstack([_calibrate(positives, negatives), np.full(width, np.nan)])
+    rates = np.vstack([_calibrate(positives, positives + negatives), np.full(width, np.nan)])
     found = curves.select(series).join(pooled.with_row_index(), on=["model", "cuts"], how="left", maintain_order="left")
 
     flagged = above(curves, col("n_predictions"), "n_flagged")
-    in_bin = flagged[:, :-1] - flagged[:, 1:]
-    expected = rates[found["index"].fill_null(len(pooled)).to_numpy()] * in_bin
-    tp = _from_top(expected)
-    estimates = pl.DataFrame(
-        {"estimated_auc": _auc(tp, in_bin), "estimated_positive_rate": divide(tp[:, 0], flagged[:, 0])},
-        nan_to_null=True,
-    )
+    tp, auc = _expect(flagged, rates, found["index"].fill_null(len(pooled)).to_numpy())
+    ratios = {"estimated_auc": auc, "estimated_positive_rate": divide(tp[:, 0], flagged[:, 0])}
 
     def at_cuts(counts: Array) -> pl.Expr:
         lists = pl.lit(pl.Series(counts).arr.to_list().list.slice(1, pl.lit(curves["cuts"].list.len())))
         is_calibrated = pl.lit(pl.Series(~np.isnan(tp[:, 0])))
         return pl.when(is_calibrated).then(lists if higher_is_positive else lists.list.reverse())
 
-    return estimates.with_columns(estimated_tp=at_cuts(tp), estimated_fp=at_cuts(flagged[:, :-1] - tp))
+    fp = np.subtract(flagged, tp, out=flagged)
+    return pl.DataFrame(ratios, nan_to_null=True).with_columns(estimated_tp=at_cuts(tp), estimated_fp=at_cuts(fp))
 
 
-def _calibrate(positives: Array, negatives: Array) -> Array:
+def _expect(above: Array, rates: Array, line_of_rates: Array) -> tuple[Array, Array]:
+    """The expected positives in each bin or a higher one, and the AUC. Pairs within a bin count as tied."""
+    tp = np.empty_like(above)
+    seen, positives, won = np.zeros((3, len(above)))
+    for at in reversed(range(above.shape[1])):
+        in_bin = above[:, at] - seen
+        gained = rates[:, at].take(line_of_rates) * in_bin
+        won += (in_bin - gained) * (positives + gained / 2)
+        seen += in_bin
+        positives += gained
+        tp[:, at] = positives
+    return tp, divide(won, positives * (seen - positives)).clip(0, 1)
+
+
+def _calibrate(positives_above: Array, above: Array) -> Array:
     """Each bin's chance of a positive: NaN without both classes, and otherwise rising and strictly inside (0, 1).
 
     An isotonic fit flatters the AUC, most of all with few positives. It is drawn towards the overall rate until it
     gives back the reference's own AUC, and by at least one row's worth of the rarer class.
     """
-    rows = positives + negatives
-    n1, n0 = positives.sum(axis=1), negatives.sum(axis=1)
-    fitted = _isotonic(positives, rows)
-    observed, flattered = (_auc(_from_top(each), rows) - 0.5 for each in (positives, fitted * rows))
+    positives, rows = (-np.diff(each, append=0) for each in (positives_above, above))
+    n1, n0 = positives_above[:, 0], above[:, 0] - positives_above[:, 0]
+    raw, fitted = divide(positives, rows, otherwise=0), _isotonic(positives, rows)
+    observed, flattered = (_expect(above, rates, np.arange(len(rows)))[1] - 0.5 for rates in (raw, fitted))
     rarer = np.minimum(n1, n0)
     kept = divide(observed, flattered).clip(0, rarer / (rarer + 1))
     overall = np.where(rarer > 0, divide(n1, n1 + n0), np.nan)[:, None]
@@ -84,20 +94,3 @@ def _isotonic(positives: Array, rows: Array) -> Array:
     fitted[rows == 0] = np.nan
     lower, higher = np.fmax.accumulate(fitted, axis=1), np.fmin.accumulate(fitted[:, ::-1], axis=1)[:, ::-1]
     return np.asarray((np.fmin(lower, higher) + np.fmax(lower, higher)) / 2)
-
-
-def _from_top(counts: Array) -> Array:
-    sums = np.empty_like(counts)
-    counts[:, ::-1].cumsum(axis=1, out=sums[:, ::-1])
-    return sums
-
-
-def _auc(tp: Array, rows: Array) -> Array:
-    """The AUC from each bin's rows and the positives in it or above it. Pairs within a bin count as tied."""
-    positives = tp[:, 0]
-    outranking = tp.copy()
-    outranking[:, :-1] += tp[:, 1:]
-    outranking *= rows
-    # A running sum, unlike NumPy's pairwise one, rounds the same however many empty bins follow.
-    rank_sum = outranking.cumsum(axis=1)[:, -1] / 2
-    return np.asarray(divide(rank_sum - positives**2 / 2, positives * (rows.sum(axis=1) - positives)).clip(0, 1))

@@ -102,6 +102,13 @@ def test_a_large_window_matches_scipy(decimals):
     assert_close(found, uncensored)
 
 
+@pytest.mark.parametrize("weighting", WEIGHTINGS)
+def test_thousands_of_windows_match_a_few(weighting):
+    few = cases.windows(0, survival_rows, weighting)
+    many = pl.concat(few.with_columns(pl.col("row") + 100 * copy) for copy in range(150))
+    assert survival.figures(many).drop("row").rows() == survival.figures(few).drop("row").rows() * 150
+
+
 def test_large_weights_are_counted_exactly():
     a, b, c = 10**9 + 1, 10**9 + 3, 10**9 + 7
     rows = one_window(score=[1.0, 3.0, 2.0], outcome=[1.0, 2.0, 3.0], weight=[a, b, c])
