@@ -63,7 +63,7 @@ def _sort(places: Array, found: Array, weights: Array | None, width: int, by_pla
         is_high = (places & half) != 0
         lows = np.flatnonzero(~is_high)
         order = np.concatenate([lows, np.flatnonzero(is_high)])
-        overtaken = (lows.astype(np.uint32) - np.arange(len(lows), dtype=np.uint32)).reshape(-1, half)
+        overtaken: Array = (lows.astype(np.uint32) - np.arange(len(lows), dtype=np.uint32)).reshape(-1, half)
         overtaken -= np.arange(0, len(lows), half, dtype=np.uint32)[:, None]
         found = found.take(order)
         if weights is None:
@@ -72,5 +72,6 @@ def _sort(places: Array, found: Array, weights: Array | None, width: int, by_pla
             weights = weights.take(order)
             running = np.zeros((len(overtaken), half + 1))
             weights[len(lows) :].reshape(-1, half).cumsum(axis=1, out=running[:, 1:])
-            found[: len(lows)] += running.take(overtaken + np.arange(0, running.size, half + 1)[:, None]).ravel()
+            starts: Array = np.arange(0, running.size, half + 1)[:, None]
+            found[: len(lows)] += running.take(overtaken + starts).ravel()
         _sort(places.take(order), found, weights, half, by_place)
