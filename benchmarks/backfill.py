@@ -57,10 +57,8 @@ def main(names: list[str]) -> None:
         others |= {"night": partial(night, folder)} if name == "year" else {}
         costs = side_by_side(backfill=partial(backfill, folder), **others)
         for who, (seconds, gigabytes) in costs.items():
-            print(
-                f"{name:10}{who:9}{seconds:7.2f} s{gigabytes:6.2f} GB{seconds / costs['backfill'].seconds:7.2f} x backfill",
-                flush=True,
-            )
+            ratio = seconds / costs["backfill"].seconds
+            print(f"{name:10}{who:9}{seconds:7.2f} s{gigabytes:6.2f} GB{ratio:7.2f} x backfill", flush=True)
     for name in set(names) & set(SCRIPTED):  # last, since a process inherits its parent's peak memory
         check_agreement(workload(name))
 

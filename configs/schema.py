@@ -8,8 +8,8 @@ from pydantic import AfterValidator, Discriminator, Field, PrivateAttr, Tag, fie
 
 from scorewatch.configs.alerts import AlertSettings
 from scorewatch.configs.environment import expand
-from scorewatch.configs.sources import Outcomes, Predictions
-from scorewatch.configs.values import GRAINS, Grain, Name, Names, Number, Section, Span, Zone, distinct
+from scorewatch.configs.sources import Outcomes, Predictions, Reference, check_tables
+from scorewatch.configs.values import GRAINS, Grain, Name, Names, Number, Section, Span, Task, Zone, distinct
 
 ALL = "all"
 MISSING = "(missing)"
@@ -30,6 +30,8 @@ Cut = Annotated[Annotated[Number, Tag("<threshold>")] | Annotated[Top, Tag("<top
 class Scoring(Section):
     """How scores are read and cut."""
 
+    task: Task = "binary"
+    """The kind of target."""
     score_type: Literal["probability", "rank"] = "probability"
     """Use "rank" for scorecard points or logits."""
     higher_is_positive: bool = True
@@ -41,13 +43,23 @@ class Scoring(Section):
 
     @property
     def is_probability(self) -> bool:
-        return self.score_type == "probability"
+        return self.score_type == "probability" and self.task in ("binary", "multiclass")
+
+    @property
+    def sign(self) -> float:
+        """What turns a score so that higher means positive."""
+        return 1.0 if self.higher_is_positive else -1.0
+
+    @property
+    def rank_index(self) -> str:
+        """The column that says how well the scores rank."""
+        return "c_index" if self.task in ("regression", "survival") else "auc"
 
     @property
     def cuts(self) -> list[float | Top]:
         if self.thresholds is not None:
             return self.thresholds
-        return [0.5] if self.is_probability else []
+        return [0.5] if self.is_probability and self.task == "binary" else []
 
     @property
     def fixed_cuts(self) -> list[float]:
@@ -60,6 +72,12 @@ class Scoring(Section):
 
     @model_validator(mode="after")
     def _in_range(self) -> Self:
+        if self.thresholds and self.task != "binary":
+            raise ValueError(f"a {self.task} task has no positive class to flag, so remove `thresholds`")
+        if self.task == "multiclass" and not (self.higher_is_positive and self.is_probability):
+            raise ValueError(
+                "a multiclass task takes classes or probabilities, so remove `higher_is_positive` and `score_type`"
+            )
         for key, values in (("thresholds", self.fixed_cuts), ("bins", self.bins or [])):
             outside = [value for value in values if not 0 <= value <= 1]
             if self.is_probability and outside:
@@ -70,32 +88,25 @@ class Scoring(Section):
         return self
 
 
-class Reference(Section):
-    start: dt.date
-    """The first day."""
-    end: dt.date
-    """The last day."""
-
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        if self.end < self.start:
-            raise ValueError(f"the end, {self.end}, is before the start, {self.start}; swap them")
-        return self
-
-
 class Monitor(Scoring, AlertSettings):
     """One target, scored by one or more models."""
 
-    task: Literal["binary"] = "binary"
-    """The kind of target."""
     grains: Annotated[list[Grain], Field(min_length=1)] = ["day"]
     """The lengths of window to measure. Weeks start on Monday."""
     segments: Names = []
     """Columns of the prediction table whose values are also measured separately."""
+    features: Annotated[Names, Field(max_length=500)] = []
+    """Columns of the prediction table whose drift from the reference is measured."""
+    champion: Name | None = None
+    """The model that the others are tested against."""
     reference: Reference | None = None
-    """The period that later windows are compared with. By default each model's first 28 days."""
+    """The period or development sample that windows are compared with. By default each model's first 28 days."""
     predictions: Predictions
     outcomes: Outcomes | None = None
+
+    @property
+    def development_sample(self) -> Reference | None:
+        return self.reference if self.reference and self.reference.source else None
 
     @property
     def finest_grain(self) -> Grain:
@@ -127,6 +138,11 @@ class Monitor(Scoring, AlertSettings):
     def _consistent(self) -> Self:
         if ALL in self.segments:
             raise ValueError(f'"{ALL}" stands for the whole population, so rename that column to use it as a segment')
+        check_tables(self.task, self.predictions, self.outcomes)
+        if self.champion and not (self.task == "binary" and self.predictions.id and self.predictions.model):
+            raise ValueError(
+                "`champion` compares binary models on the same cases, so set `id` and `model` under predictions"
+            )
         if self.outcomes and self.joins_outcomes:
             if not self.predictions.id:
                 raise ValueError("set `id` under predictions: it is how the outcome table is joined")

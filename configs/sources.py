@@ -1,13 +1,19 @@
 """The config of a monitor's prediction and outcome tables."""
 
+import datetime as dt
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
 from scorewatch.configs.errors import listing
-from scorewatch.configs.values import Duration, Label, Name, Names, Section, Zone
+from scorewatch.configs.values import Duration, Label, Name, Names, Section, Task, Zone
 
 DATE_FORMATS = ("day first", "month first", "year first", "spreadsheet", "epoch")
+
+Scores = Annotated[
+    Annotated[Name, Tag("<column>")] | Annotated[dict[Name, Name], Field(min_length=2), Tag("<classes>")],
+    Discriminator(lambda value: "<classes>" if isinstance(value, dict) else "<column>"),
+]
 
 
 class Spelling(Section):
@@ -75,12 +81,19 @@ class Predictions(SourceConfig):
     """The column or columns that identify a case. Needed to join an outcome table."""
     time: Name
     """The column that says when the prediction was made."""
-    score: Name
-    """The column with the model's score."""
+    score: Scores
+    """The column with the model's score. For multiclass, with the predicted class, or a table that gives the
+    probability column of each class."""
     model: Name | None = None
     """The column that names the model. Without it the model is named after the monitor."""
     observable: Name | None = None
     """A SQL condition. Rows that fail it can never have an outcome."""
+    decision: Name | None = None
+    """A SQL condition that is true where the positive action was really taken."""
+    weight: Name | None = None
+    """A column with the whole number of identical rows that each row stands for."""
+    sample_weight: Name | None = None
+    """A column that weights the ratios. Counts stay row counts."""
 
 
 class Outcomes(SourceConfig):
@@ -98,6 +111,8 @@ class Outcomes(SourceConfig):
     """How long after a prediction an outcome still belongs to it, such as "30 days"."""
     delay: Duration | None = None
     """How far this table's feed lags, such as "2 days"."""
+    duration: Name | None = None
+    """For survival, the column with the time to the event or to censoring. `label` is then the event."""
 
     @property
     def events_only(self) -> bool:
@@ -110,3 +125,51 @@ class Outcomes(SourceConfig):
         if self.events_only and (self.positive is not None or self.unlabelled):
             raise ValueError("`positive` and `unlabelled` are values of a label column, so set `label` too")
         return self
+
+
+class Reference(SourceConfig):
+    start: dt.date | None = None
+    """The first day."""
+    end: dt.date | None = None
+    """The last day."""
+    source: Name | None = Field(default=None, repr=False)
+    """A development sample, instead of dates. Its columns have the monitor's names, unless they are named here."""
+    score: Scores | None = None
+    """The development sample's score column."""
+    label: Name | None = None
+    """The development sample's label column."""
+    positive: Label | None = None
+    """The development sample's positive label."""
+    model: Name | None = None
+    """The development sample's model column."""
+    duration: Name | None = None
+    """The development sample's duration column."""
+
+    @model_validator(mode="after")
+    def _dates_or_sample(self) -> Self:
+        dates = self.model_fields_set & {"start", "end"}
+        if dates if self.source else self.model_fields_set != {"start", "end"}:
+            raise ValueError("set either `start` and `end`, or the `source` of a development sample")
+        if self.start and self.end and self.end < self.start:
+            raise ValueError(f"the end, {self.end}, is before the start, {self.start}; swap them")
+        return self
+
+
+def check_tables(task: Task, predictions: Predictions, outcomes: Outcomes | None) -> None:
+    """Refuse keys that the task cannot use."""
+    faults = {
+        "set `weight` or `sample_weight`, not both": predictions.weight and predictions.sample_weight,
+        'a score for each class needs task = "multiclass"': isinstance(predictions.score, dict)
+        and task != "multiclass",
+        f"a {task} task has no positive action, so remove `decision`": predictions.decision and task != "binary",
+    }
+    if outcomes:
+        faults |= {
+            f"a {task} task needs `label` under outcomes": task != "binary" and outcomes.events_only,
+            "a survival task needs `duration` under outcomes": task == "survival" and not outcomes.duration,
+            '`duration` needs task = "survival"': task != "survival" and outcomes.duration,
+            f"a {task} task has no `positive` label; remove it": task in ("regression", "multiclass")
+            and outcomes.positive,
+        }
+    if found := [message for message, holds in faults.items() if holds]:
+        raise ValueError(found[0])

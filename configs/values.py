@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 Grain = Literal["day", "week", "month"]
+Task = Literal["binary", "multiclass", "regression", "survival"]
 GRAINS: tuple[Grain, ...] = ("day", "week", "month")
 
 

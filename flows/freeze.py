@@ -35,7 +35,7 @@ def examine(planner: Planner, stored: pl.DataFrame, days: pl.DataFrame, counted:
     def unless_held(name: str, fresh: pl.Expr, stored_name: str | None = None) -> pl.Expr:
         return pl.when(held).then(col(stored_name or name)).otherwise(fresh).alias(name)
 
-    rewound = held & (col("as_of") > request.as_of)
+    rewound = held & (col("as_of") > request.as_of) & ~col("source_lost")
     return both.select(
         *MODEL_DAY,
         *(unless_held(name, col(name), f"{name}_stored") for name in COUNTS),

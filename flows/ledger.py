@@ -1,7 +1,7 @@
 """What is done: the inputs that each stored window was computed from, and the counts that guard it."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import polars as pl
 from polars import col
@@ -38,8 +38,32 @@ SCHEMAS = {
         (pl.String, "model segment segment_value"),
         (pl.List(pl.Float64), "edges cuts"),
         (pl.List(pl.Int64), "reference_counts"),
+        (pl.List(pl.Float64), "reference_weights"),
+    ),
+    "features": schema(
+        (pl.UInt64, "setting"),
+        (pl.String, "model feature"),
+        (pl.List(pl.Float64), "edges reference_counts"),
+        (pl.List(pl.String), "categories"),
+        (pl.Int64, "n_reference"),
+    ),
+    "developed": schema(
+        (pl.UInt64, "setting"),
+        (pl.String, "model segment segment_value"),
+        (pl.Int64, "n_predictions n_labelled n_positive"),
+        (pl.Float64, "reference_auc reference_auc_se"),
+        (pl.List(pl.Float64), "cuts"),
+        (pl.List(pl.Int64), "tp fp n_flagged"),
     ),
 }
+
+
+class Baseline(NamedTuple):
+    """The ledger's frames of the same names, for one setting of the reference."""
+
+    references: pl.DataFrame
+    features: pl.DataFrame
+    developed: pl.DataFrame
 
 
 @dataclass(frozen=True)
@@ -49,9 +73,14 @@ class Ledger:
     days: pl.DataFrame
     """The whole-population counts of each model and day, whatever the grains, and whether it is `frozen`."""
     spans: pl.DataFrame
-    """The dates of each model's reference. Those of an earlier `setting` are kept, since their rows may be gone."""
+    """The dates of each model's reference. NULL for a development sample. Those of an earlier `setting` are
+    kept, since their rows may be gone."""
     references: pl.DataFrame
     """The score distribution of each model and segment value over those dates."""
+    features: pl.DataFrame
+    """The distribution of each model's features over those dates."""
+    developed: pl.DataFrame
+    """How each model and segment value did on the development sample, if that is the reference and has labels."""
 
     @classmethod
     def load(cls, history: History, monitor: str) -> Self:
@@ -68,7 +97,11 @@ class Ledger:
         return self.spans.filter(col("setting") == reference_setting(monitor))
 
     def references_of(self, monitor: Monitor) -> pl.DataFrame:
-        return self.references.filter(col("setting") == reference_setting(monitor)).drop("setting")
+        return self.baseline_of(monitor).references
+
+    def baseline_of(self, monitor: Monitor) -> Baseline:
+        frames = (getattr(self, name).filter(col("setting") == reference_setting(monitor)) for name in Baseline._fields)
+        return Baseline(*(frame.drop("setting") for frame in frames))
 
     def losses(self) -> pl.DataFrame:
         """Each frozen `model` and `day`. It is `retention` if every earlier day of the monitor is frozen too."""

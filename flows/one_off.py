@@ -1,39 +1,41 @@
-"""Figures for one table, with no config and no history."""
+"""Read a whole table that has its labels beside its scores. Nothing in it counts as a duplicate."""
+
+from collections.abc import Sequence
 
 import polars as pl
-from polars import col
 
 from scorewatch.configs.errors import DataError
-from scorewatch.configs.schema import ALL, MISSING
-from scorewatch.metrics import samples
-from scorewatch.warehouse.labels import MOST_LABEL_SPELLINGS, LabelRules, classify
-from scorewatch.warehouse.matching import state_of
+from scorewatch.warehouse.engine import aliased
+from scorewatch.warehouse.fields import Fields
+from scorewatch.warehouse.labels import MOST_LABEL_SPELLINGS, Classes
 from scorewatch.warehouse.sources.reader import Reader
 
 
-def read_samples(reader: Reader, rules: LabelRules) -> pl.DataFrame:
-    """A sample for each combination of the reader's segments, or one of all rows. Nothing counts as a duplicate."""
-    by, engine = reader.columns.segments, reader.engine
+def read_rows(reader: Reader, fields: Fields, also: Sequence[str] = ()) -> pl.DataFrame:
+    """Rows as `samples.group` takes them, with their segments and the typed columns named in `also`."""
     parts = list(reader.versions)
     if reader.absence:
         raise reader.absence
-    segments = [f"segment{i}" for i in range(len(by))]
+    kept = {name: name for name in (*(f"segment{i}" for i in range(len(reader.columns.segments))), *also)}
     with reader.explaining():
-        rows = reader.select(parts)
-        labels = engine.frame(
-            f"SELECT min(part) AS part, label, count(*) AS rows FROM ({rows}) GROUP BY label "
-            f"ORDER BY rows DESC, label LIMIT {MOST_LABEL_SPELLINGS + 1}"
-        )
-        if labels.is_empty():
-            raise DataError(f"{reader.source.where} has no rows. Give it at least one score and label.")
-        classes = classify(labels.with_columns(part=pl.Series(parts).gather(labels["part"])), rules)
-        key = f"{state_of(classes.sql())}::UTINYINT AS key"
-        found = engine.frame(f"SELECT {', '.join([key, 'coalesce(score, 0) AS score', *segments])} FROM ({rows})")
-    grouped = samples.group(found.with_columns(col(segments).fill_null(MISSING)), segments).sort("cell", *segments)
-    return grouped.with_columns(
-        model=pl.lit(reader.columns.score),
-        grain=pl.lit(ALL),
-        date=pl.lit(None, pl.Date),
-        segment=pl.lit(", ".join(by) or ALL),
-        segment_value=pl.concat_str(segments, separator=", ") if by else pl.lit(ALL),
+        rows = fields.scored(reader.select(parts))
+        label = fields.label(_classes(reader, fields, parts) if reader.columns.label else Classes([], []))
+        labelled = f"SELECT COLUMNS(lambda name: name <> 'label'), {label} AS label FROM ({rows})"
+        selected = {"key": f"{fields.state}::UINTEGER"} | fields.selected | kept
+        found = reader.engine.frame(f"SELECT {aliased(selected)} FROM ({labelled})")
+    found = fields.checked(found, reader.source.where) if len(found) else found
+    if found.is_empty():
+        raise DataError(f"{reader.source.where} has no rows. Give it at least one score and label.")
+    return found
+
+
+def _classes(reader: Reader, fields: Fields, parts: list[str]) -> Classes:
+    labels = reader.engine.frame(
+        f"SELECT min(part) AS part, label, count(*) AS rows FROM ({reader.select(parts)}) GROUP BY label "
+        f"ORDER BY rows DESC, label LIMIT {MOST_LABEL_SPELLINGS + 1}"
+    )
+    return (
+        fields.classify(labels.with_columns(part=pl.Series(parts).gather(labels["part"])))
+        if len(labels)
+        else Classes([], [])
     )

@@ -33,12 +33,22 @@ class Planner:
     zone: str
     catalog: Catalog
     request: Request
+    stored_months: frozenset[dt.date]
+    """The months that have a file in every table of history that they should."""
+    development: int | None
+    """A digest of the development sample's files, if that is the reference and is still there."""
 
     @cached_property
     def counting(self) -> int:
         """A digest of the settings that decide which rows count on which day."""
         tables = self.monitor.model_dump(mode="json", include={"predictions", "outcomes"}, exclude_defaults=True)
         return digest(self.zone, tables)
+
+    @cached_property
+    def _shape(self) -> dict[str, object]:
+        """The settings that decide what is measured."""
+        keys = {*Scoring.model_fields, "segments", "features"}
+        return self.monitor.model_dump(mode="json", include=keys, exclude_defaults=True)
 
     @cached_property
     def links(self) -> pl.DataFrame:
@@ -71,6 +81,10 @@ class Planner:
         labelled = has_matured(col("day"), self.monitor.waits, as_of) & self.monitor.events_only
         return days.with_columns(col("outcomes").fill_null(0) + labelled.cast(pl.UInt64)).sort("day", "model")
 
+    def known_days(self, ledger: Ledger) -> pl.DataFrame:
+        """Each model and day that the sources have, or had."""
+        return pl.concat([self.days.select(MODEL_DAY), ledger.days.select(MODEL_DAY)]).unique()
+
     def stale_references(self, ledger: Ledger) -> pl.DataFrame:
         """The models whose reference may have changed, with its `start` and `end`, and the stored ones."""
         stored = ledger.spans_of(self.monitor).select("model", "inputs", stored_start="start", stored_end="end")
@@ -81,13 +95,15 @@ class Planner:
         moved = col("start").ne_missing(col("stored_start")) & ~col("model").is_in(pinned)
         restated = self.request.overlaps(col("stored_start"), col("stored_end")) & self.request.restate
         stale = moved | col("inputs").ne_missing(col("inputs_now")) | restated
+        if self.monitor.development_sample and self.development is None:  # history outlives it
+            stale = col("inputs").is_null()
         return spans.join(now, on="model", suffix="_now").filter(stale).drop("inputs", "inputs_now")
 
     def reference_inputs(self, spans: pl.DataFrame) -> pl.DataFrame:
         """A digest of what each model's reference is computed from. Outcomes play no part in it."""
         inside = spans.join(self.days, on="model").filter(col("day").is_between(col("start"), col("end")))
         found = inside.group_by("model").agg(inputs=_digest("predictions", "day"))
-        settings = pl.lit(digest(self.counting, self.monitor.segments), pl.UInt64)
+        settings = pl.lit(digest(self.counting, self.development, self._shape), pl.UInt64)
         return spans.join(found, on="model", how="left").select("model", col("inputs").fill_null(0) + settings)
 
     def windows(self, ledger: Ledger) -> pl.DataFrame:
@@ -95,7 +111,7 @@ class Planner:
         request = self.request
         both = self._wanted(ledger).join(ledger.windows, on=PERIOD, how="full", coalesce=True, suffix="_done")
         both = both.filter(request.overlaps(col("date"), last_day()), (col("date") < request.as_of) | request.restate)
-        changes = (pl.when(col(name) != col(f"{name}_done")).then(pl.lit(why)) for name, why in REASONS.items())
+        changes = (pl.when(col(name) != col(f"{name}_done")).then(pl.lit(text)) for name, text in REASONS.items())
         reason = (
             pl.when(col("settings_done").is_null())
             .then(pl.lit("new"))
@@ -108,7 +124,9 @@ class Planner:
             .when(col("predictions_done").is_not_null())
             .then(pl.lit("predictions are gone"))
         )
-        planned = both.select(*PERIOD, "rows", *INPUTS, reason=reason).filter(col("reason") != "")
+        missing = col("rows").is_not_null() & ~col("date").dt.month_start().is_in(list(self.stored_months))
+        why = reason.replace("", None).fill_null(pl.when(missing).then(pl.lit("its file in history is missing")))
+        planned = both.select(*PERIOD, "rows", *INPUTS, reason=why).drop_nulls("reason")
         return planned.with_columns(col("settings").fill_null(0)).sort("date", "grain", "model")
 
     def _wanted(self, ledger: Ledger) -> pl.DataFrame:
@@ -118,17 +136,21 @@ class Planner:
             .group_by(PERIOD)
             .agg(col("rows").sum(), predictions=_digest("predictions", "day"), outcomes=_digest("outcomes", "day"))
         )
-        scoring = monitor.model_dump(mode="json", include={*Scoring.model_fields, "segments"}, exclude_defaults=True)
+        if monitor.champion:  # a challenger's comparison depends on the champion's rows too
+            champion = periods.filter(model=monitor.champion).select("grain", "date", champion="predictions")
+            periods = periods.join(champion, on=["grain", "date"], how="left")
+            periods = periods.with_columns(col("predictions") + col("champion").fill_null(0) * 2).drop("champion")
         return periods.join(ledger.spans_of(monitor).select("model", "reference"), on="model", how="left").with_columns(
             col("reference").fill_null(0),
-            settings=pl.lit(digest(self.counting, scoring), pl.UInt64),
+            settings=pl.lit(digest(self.counting, self._shape, monitor.champion), pl.UInt64),
             mature=has_matured(last_day(), monitor.waits, self.request.as_of),
         )
 
     def _spans(self) -> pl.DataFrame:
         reference, grain = self.monitor.reference, self.monitor.finest_grain
         if reference:
-            return self.days.select(col("model").unique(), start=reference.start, end=reference.end)
+            models = self.days.select(col("model").unique())
+            return models.with_columns(start=pl.lit(reference.start, pl.Date), end=pl.lit(reference.end, pl.Date))
         rows_before = col("rows").cum_sum() - col("rows")
         after_strays = (col("day").diff() > STRAY_GAP) & (rows_before < STRAY_SHARE * col("rows").sum())
         first = self.days.group_by("model").agg(col("day").filter(after_strays.fill_null(True)).max())

@@ -7,11 +7,10 @@ from typing import TypeVar
 import polars as pl
 from polars import col
 
-from scorewatch.configs.errors import DataError
-from scorewatch.configs.schema import ALL, MISSING
+from scorewatch.flows.grouping import Grouper
 from scorewatch.flows.ledger import COUNTS, MODEL_DAY, SCHEMAS
 from scorewatch.flows.plan import Planner
-from scorewatch.metrics import samples
+from scorewatch.metrics import weights
 from scorewatch.metrics.windows import WHOLE_POPULATION
 from scorewatch.warehouse.feed import Feed
 from scorewatch.warehouse.parallel import in_batches, spread
@@ -21,7 +20,6 @@ from scorewatch.warehouse.spill import Spill
 BATCH_ROWS = 1_000_000
 # Files that hold many days are scanned again for each batch, which is worth larger batches.
 RESCANNING_BATCH_ROWS = 3_000_000
-MOST_SEGMENT_VALUES = 1_000
 Result = TypeVar("Result")
 
 
@@ -31,7 +29,9 @@ class Sampler:
         self._puller = Puller(feed, planner.catalog, planner.request.as_of)
         self._spill = Spill(feed.engine.temporary_file)
         self._counted = [SCHEMAS["days"].to_frame().select(*MODEL_DAY, *COUNTS)]
-        self._segment_values: dict[str, set[str]] = {name: set() for name in feed.monitor.segments}
+        self._grouper = Grouper(feed.fields, feed.monitor.segments, f"[monitors.{feed.name}]", feed.pairing)
+        # Rows that carry many columns come in smaller batches.
+        self._width = max(1, (len(feed.fields.selected) + len(feed.segments) + len(feed.pairing)) // 3)
         self.rows_pulled = 0
 
     @property
@@ -57,7 +57,7 @@ class Sampler:
                 found = _on_days(found, wanted)
             if len(kept := wanted.join(keep, on=MODEL_DAY, how="semi")):
                 self._spill.keep(found if len(kept) == len(wanted) else _on_days(found, kept))
-            counts = found.select("model", "segment", day="date", **samples.counts()).filter(WHOLE_POPULATION)
+            counts = found.select("model", "segment", day="date", **weights.counts(found)).filter(WHOLE_POPULATION)
             return use(found), counts.select(*MODEL_DAY, *COUNTS), int(wanted["rows"].sum())
 
         results = []
@@ -72,7 +72,7 @@ class Sampler:
         """`use` the kept samples of `days`, in batches that never split a group `by`, with `by` joined to them."""
         days = days.join(self._planner.days.select(*MODEL_DAY, "rows"), on=MODEL_DAY)
         groups = days.group_by(by).agg(col("rows").sum()).sort(by[::-1])
-        copies = 1 + len(self._feed.segments)
+        copies = self._width + len(self._feed.segments)
         batches = in_batches(enumerate(groups["rows"] * copies), BATCH_ROWS)
 
         def work(batch: list[int]) -> Result:
@@ -88,11 +88,11 @@ class Sampler:
         largest_part = catalog.parts.select(col("rows").max()).item() or 0
         limit = RESCANNING_BATCH_ROWS if largest_part > 4 * RESCANNING_BATCH_ROWS else BATCH_ROWS
         per_day: list[tuple[dt.date, int]] = days.group_by("day").agg(col("rows").sum()).sort("day").rows()
-        for dates in in_batches(per_day, limit):
+        for dates in in_batches(per_day, limit // self._width):
             on_dates = days.filter(col("day").is_in(dates))
             per_model: list[tuple[str, int]] = on_dates.group_by("model").agg(col("rows").sum()).sort("model").rows()
             outcome_parts = links.filter(col("day").is_in(dates))["part"].unique().sort().to_list()
-            for models in in_batches(per_model, RESCANNING_BATCH_ROWS):
+            for models in in_batches(per_model, RESCANNING_BATCH_ROWS // self._width):
                 held = catalog.contents.filter(col("day").is_in(dates), col("model").is_in(models))
                 batch = Batch(
                     models, dates, int(held["rows"].sum()), held["part"].unique().sort().to_list(), outcome_parts
@@ -100,26 +100,12 @@ class Sampler:
                 yield batch, on_dates.filter(col("model").is_in(models))
 
     def _samples(self, batch: Batch) -> pl.DataFrame:
-        monitor, rows = self._feed.monitor, self._puller.pull(batch)
-        if monitor.is_probability and not rows.select((col("score").min() >= 0) & (col("score").max() <= 1)).item():
+        rows = self._puller.pull(batch)
+        within = (col("score").min() >= 0) & (col("score").max() <= 1)
+        if self._feed.monitor.is_probability and not rows.select(within.fill_null(True)).item():
             self._puller.refuse_improbable_scores(batch)
-        found = [samples.group(rows).with_columns(segment=pl.lit(ALL), segment_value=pl.lit(ALL))]
-        for name, column in zip(monitor.segments, self._feed.segments, strict=True):
-            values = rows.select("key", "score", segment_value=col(column).fill_null(MISSING))
-            self._check_values(name, values["segment_value"].unique())
-            found.append(samples.group(values, ["segment_value"]).with_columns(segment=pl.lit(name)))
-        every = pl.concat(found, how="diagonal", rechunk=True)
-        return every.hstack(batch.cells(every["cell"])).drop("cell").with_columns(grain=pl.lit("day"))
-
-    def _check_values(self, segment: str, values: pl.Series) -> None:
-        seen = self._segment_values[segment]
-        seen.update(values.head(MOST_SEGMENT_VALUES + 1))
-        if len(seen) > MOST_SEGMENT_VALUES:
-            raise DataError(
-                f'{self._feed.predictions.source.where}: the segment "{segment}" has over {MOST_SEGMENT_VALUES:,} '
-                f"values, as an id or an amount would. Remove it from `segments` in [monitors.{self._feed.name}], "
-                "or group its values first."
-            )
+        found = self._grouper.group(rows, self._feed.predictions.source.where)
+        return found.hstack(batch.cells(found["cell"])).drop("cell").with_columns(grain=pl.lit("day"))
 
 
 def _on_days(found: pl.DataFrame, days: pl.DataFrame) -> pl.DataFrame:

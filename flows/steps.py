@@ -9,16 +9,18 @@ from polars import col
 
 from scorewatch.configs.errors import DataError
 from scorewatch.flows import progress
-from scorewatch.flows.compute import Computed, compute_windows, update_references
+from scorewatch.flows.compute import Computed, compute_windows
+from scorewatch.flows.estimate import estimate
 from scorewatch.flows.ledger import MODEL_DAY, Ledger
 from scorewatch.flows.plan import Planner, with_periods
+from scorewatch.flows.references import update_references
 from scorewatch.flows.request import Request
 from scorewatch.flows.sampler import Sampler
 from scorewatch.metrics.windows import PERIOD
 from scorewatch.warehouse.catalog import EARLIEST_DAY, Catalog
-from scorewatch.warehouse.feed import Feed
+from scorewatch.warehouse.feed import Feed, digest
 from scorewatch.warehouse.history import History
-from scorewatch.warehouse.store import replace_windows, stored_periods
+from scorewatch.warehouse.store import replace_windows, stored_months
 from scorewatch.warehouse.survey import survey
 
 log = logging.getLogger(__name__)
@@ -54,15 +56,22 @@ def plan(feed: Feed, history: History, request: Request) -> Plan:
     stored_catalog, stored = Catalog.load(history, feed.name), Ledger.load(history, feed.name)
     with progress.working(f"{feed.name}: reading new files"):
         catalog = survey(feed, stored_catalog)
-    planner = Planner(feed.monitor, feed.zone, catalog, request)
+    sample = feed.development.versions if feed.development else None
+    planner = Planner(
+        feed.monitor,
+        feed.zone,
+        catalog,
+        request,
+        stored_months(history, feed.name, _tables_of(feed)),
+        digest(sample) if sample else None,
+    )
     absence = _absence(feed, planner, stored, stored_catalog)
-    feed.classes(catalog.labels)
+    feed.fields.classify(catalog.labels)
     _report_strays(feed, catalog, request.as_of)
     lost = col("day").is_in(catalog.losses_since(stored_catalog).implode())
     ledger = replace(
         stored,
         days=stored.days.with_columns(col("source_lost") | lost),
-        windows=stored_periods(history, feed.name, stored.windows),
     )
     return Plan(feed, planner, ledger, stored_catalog, stored, absence)
 
@@ -73,13 +82,15 @@ def measure(plan: Plan) -> tuple[Computed, int]:
     with progress.working(f"{plan.feed.name}: measuring") as bar:
         sampler = Sampler(plan.feed, planner, bar.advance)
         bar.expect(plan.rows)
-        ledger = update_references(planner, sampler, plan.ledger)
-        return compute_windows(planner, sampler, ledger, planner.windows(ledger)), sampler.rows_pulled
+        ledger = update_references(plan.feed, planner, sampler, plan.ledger)
+        return compute_windows(plan.feed, planner, sampler, ledger, planner.windows(ledger)), sampler.rows_pulled
 
 
 def store(plan: Plan, computed: Computed, history: History) -> None:
     name = plan.feed.name
+    estimated, estimates = estimate(history, name, plan.feed.monitor, computed)
     with history.transaction() as change:
+        replace_windows(history, change, name, estimated, {"estimates": estimates})
         replace_windows(history, change, name, computed.periods, computed.tables)
         plan.planner.catalog.save(history, change, name, plan.stored_catalog)
         computed.ledger.save(history, change, name, plan.stored_ledger)
@@ -89,6 +100,19 @@ def store(plan: Plan, computed: Computed, history: History) -> None:
             name,
             rewound,
         )
+
+
+def _tables_of(feed: Feed) -> list[str]:
+    """The tables in which every window of the monitor has rows."""
+    monitor, fields = feed.monitor, feed.fields
+    has_rows = {
+        "metrics": True,
+        "confusion": monitor.cuts or fields.decision or monitor.task == "multiclass",
+        "score_bins": fields.has_scores,
+        "curves": monitor.task == "binary",
+        "features": fields.feature_details,
+    }
+    return [table for table, has in has_rows.items() if has]
 
 
 def _absence(feed: Feed, planner: Planner, ledger: Ledger, stored: Catalog) -> DataError | None:

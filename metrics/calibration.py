@@ -6,30 +6,32 @@ import polars as pl
 from polars import col
 
 from scorewatch.configs.schema import Scoring
-from scorewatch.metrics.samples import CLASSES, ratio
+from scorewatch.metrics.samples import ratio
+from scorewatch.metrics.weights import times_weight
 
 EPSILON = sys.float_info.epsilon  # scikit-learn's clip, which keeps a certain miss finite
 
 
 def calibration_sums(samples: pl.DataFrame, scoring: Scoring) -> pl.DataFrame:
     """The sums behind `calibration_figures`, for each row of samples in the user's units."""
-    labelled_sum = col("positive").list.sum() + col("negative").list.sum()
-    sums = {"score_sum": pl.sum_horizontal(col(*CLASSES).list.sum()), "labelled_sum": labelled_sum}
-    if not scoring.is_probability:
-        nothing = pl.lit(None, pl.Float64)
-        return samples.select(**sums, squared_error=nothing, log_likelihood=nothing)
-    ones, zeros = ("positive", "negative") if scoring.higher_is_positive else ("negative", "positive")
     score = pl.element()
 
-    def total(of_ones: pl.Expr, of_zeros: pl.Expr) -> pl.Expr:
-        return col(ones).list.eval(of_ones).list.sum() + col(zeros).list.eval(of_zeros).list.sum()
+    def summed(name: str, term: pl.Expr | None = None) -> pl.Expr:
+        return times_weight(samples, name, col(name) if term is None else col(name).list.eval(term)).list.sum()
 
     def log(likelihood: pl.Expr) -> pl.Expr:
         return likelihood.clip(EPSILON, 1 - EPSILON).log()
 
-    return samples.select(
-        **sums, squared_error=total((1 - score) ** 2, score**2), log_likelihood=total(log(score), log(1 - score))
+    sums = samples.select(labelled_sum=summed("positive") + summed("negative"), score_sum=summed("unlabelled"))
+    sums = sums.with_columns(col("score_sum") + col("labelled_sum"))
+    if not (scoring.is_probability and scoring.task == "binary"):
+        return sums.with_columns(pl.lit(None, pl.Float64).alias(name) for name in ("squared_error", "log_likelihood"))
+    ones, zeros = ("positive", "negative") if scoring.higher_is_positive else ("negative", "positive")
+    errors = samples.select(
+        squared_error=summed(ones, (1 - score) ** 2) + summed(zeros, score**2),
+        log_likelihood=summed(ones, log(score)) + summed(zeros, log(1 - score)),
     )
+    return sums.hstack(errors)
 
 
 def calibration_figures(sums: pl.DataFrame) -> pl.DataFrame:

@@ -6,8 +6,11 @@ import polars as pl
 from polars import col
 
 from scorewatch.configs.schema import Scoring, Top
+from scorewatch.metrics.quantiles import merged, scores_at
 from scorewatch.metrics.ranking import Z_95
-from scorewatch.metrics.samples import CLASSES, below, counts, per_window, ratio, reasons, size
+from scorewatch.metrics.samples import CLASSES, State, aggregate, below, by_row, flattened, per_window, ratio, reasons
+from scorewatch.metrics.weights import before, counts, row_weight, total
+from scorewatch.metrics.windows import WINDOW
 
 _tp, _fp, _fn, _tn = col("tp"), col("fp"), col("fn"), col("tn")
 PROPORTIONS = {
@@ -23,44 +26,55 @@ PROPORTIONS = {
 def flagged(samples: pl.DataFrame, cuts: pl.Expr, *, with_ties: bool = False) -> pl.DataFrame:
     """Lists of `tp`, `fp` and `n_flagged` for a list of cuts per window. Samples and cuts are oriented."""
     searches = {f"{name}_kept": below(name, "at", "excluded" if with_ties else "included") for name in CLASSES}
-    kept = per_window(samples.select(*CLASSES).with_columns(samples.with_columns(at=cuts)["at"]), **searches)
-    above = {name: size(name) - col(f"{name}_kept") for name in CLASSES}
-    return samples.hstack(kept).select(
-        tp=above["positive"],
-        fp=above["negative"],
-        n_flagged=above["positive"] + above["negative"] + above["unlabelled"],
-    )
+    kept = per_window(samples.with_columns(at=cuts).select(*CLASSES, "at"), **searches)
+    above = {name: (total(samples, name) - before(samples, name, col(f"{name}_kept"))) for name in CLASSES}
+    found = samples.hstack(kept).select(tp=above["positive"], fp=above["negative"], n_flagged=above["unlabelled"])
+    return found.with_columns(col("n_flagged") + _tp + _fp)
 
 
-def confusion_counts(samples: pl.DataFrame, scoring: Scoring, keys: list[str]) -> pl.DataFrame:
-    """One row per window and cut, from oriented samples."""
-    sign = 1.0 if scoring.higher_is_positive else -1.0
-    windows = samples.select(*keys, **counts())
+def cut_scores(samples: pl.DataFrame, scoring: Scoring) -> list[pl.Series]:
+    """Where each cut falls in each window of oriented samples."""
+    return [
+        _lowest_of_top(samples, cut.top)
+        if isinstance(cut, Top)
+        else pl.repeat(scoring.sign * cut, len(samples), eager=True)
+        for cut in scoring.cuts
+    ]
+
+
+def confusion_counts(samples: pl.DataFrame, scoring: Scoring, cuts: list[pl.Series]) -> pl.DataFrame:
+    """One row per window and cut, from oriented samples. A logged decision has neither `threshold` nor `top`."""
+    windows = samples.select(*WINDOW, **counts(samples))
     matrices = []
-    for cut in scoring.cuts:
+    for cut, at in zip(scoring.cuts, cuts, strict=True):
         threshold, top = (None, cut.top) if isinstance(cut, Top) else (cut, None)
-        at = (
-            _lowest_of_top(samples, cut.top)
-            if isinstance(cut, Top)
-            else pl.repeat(sign * cut, len(samples), eager=True)
-        )
         found = flagged(samples.with_columns(at=at), pl.concat_list("at"), with_ties=top is not None)
         matrices.append(
             windows.hstack(found.select(pl.all().list.first().fill_null(0))).with_columns(
-                threshold=pl.lit(threshold, pl.Float64), top=pl.lit(top, pl.Float64), cut_score=sign * at
+                threshold=pl.lit(threshold, pl.Float64), top=pl.lit(top, pl.Float64), cut_score=scoring.sign * at
             )
         )
+    if "row_decision" in samples.columns:
+        no_cut = dict.fromkeys(["threshold", "top", "cut_score"], pl.lit(None, pl.Float64))
+        matrices.append(windows.hstack(_decided(samples)).with_columns(**no_cut))
     return pl.concat(matrices) if matrices else pl.DataFrame()
 
 
+def _decided(samples: pl.DataFrame) -> pl.DataFrame:
+    rows = flattened(samples, "decision").filter("decision")
+    rows = rows.with_columns(weight=row_weight(rows)).sort("row", "weight")
+    tp, fp = (col("weight").filter(state=state).sum() for state in (State.POSITIVE, State.NEGATIVE))
+    return by_row(samples, aggregate(rows, ["row"], tp=tp, fp=fp, n_flagged=col("weight").sum())).fill_null(0)
+
+
 def _lowest_of_top(samples: pl.DataFrame, share: float) -> pl.Series:
-    # In floats 0.1 * 30 is a little over 3, which would round up to 4.
+    # In floats 0.07 * 100 is a little over 7, which would round up to 8.
     numerator, denominator = Fraction(str(share)).limit_denominator(10**9).as_integer_ratio()
-    wanted = ((counts()["n_predictions"] * numerator + denominator - 1) // denominator).clip(1)
-    highest = pl.concat_list(col(name).list.tail(wanted) for name in CLASSES)
-    candidates = samples.select(highest=highest, wanted=wanted)
-    ranked = per_window(candidates, highest=col("highest").explode().sort(), wanted=col("wanted").first())
-    return ranked.select(col("highest").list.get(-col("wanted"), null_on_oob=True)).to_series()
+    wanted = ((total(samples, *CLASSES) * numerator + denominator - 1) // denominator).clip(1)
+    tails = [f"{name}{kind}" for name in CLASSES for kind in ("", "_weight") if f"{name}{kind}" in samples.columns]
+    highest = merged(samples.select(col(tails).list.tail(wanted)).with_row_index("row"), ["row"])
+    highest = highest.with_columns(wanted=samples.select(wanted).to_series())
+    return scores_at(highest, pl.concat_list(total(highest, "unlabelled") - col("wanted"))).list.first()
 
 
 def confusion_figures(matrices: pl.DataFrame) -> pl.DataFrame:
@@ -68,9 +82,9 @@ def confusion_figures(matrices: pl.DataFrame) -> pl.DataFrame:
     matrices = matrices.with_columns(fn=col("n_positive") - _tp, tn=col("n_negative") - _fp)
     tp, fp, fn, tn = (count.cast(pl.Float64) for count in (_tp, _fp, _fn, _tn))
     proportions: dict[str, pl.Expr] = {}
-    for name, (hits, total) in PROPORTIONS.items():
-        low, high = wilson(hits, total)
-        proportions |= {name: ratio(hits, total), f"{name}_low": low, f"{name}_high": high}
+    for name, (hits, trials) in PROPORTIONS.items():
+        low, high = wilson(hits, trials)
+        proportions |= {name: ratio(hits, trials), f"{name}_low": low, f"{name}_high": high}
     labelled = col("n_labelled") > 0
     return matrices.with_columns(**proportions).with_columns(
         f1=ratio(2 * _tp, 2 * _tp + _fp + _fn),
@@ -86,10 +100,10 @@ def confusion_figures(matrices: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def wilson(hits: pl.Expr, total: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
+def wilson(hits: pl.Expr, trials: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
     """Wilson's (1927) 95% interval for a proportion."""
-    centre = (hits + Z_95**2 / 2) / (total + Z_95**2)
-    reach = Z_95 * (ratio(hits * (total - hits), total) + Z_95**2 / 4).sqrt() / (total + Z_95**2)
+    centre = (hits + Z_95**2 / 2) / (trials + Z_95**2)
+    reach = Z_95 * (ratio(hits * (trials - hits).clip(0), trials) + Z_95**2 / 4).sqrt() / (trials + Z_95**2)
     # Rounding must not leave a share of 0 or 1 outside its own interval.
-    share = ratio(hits, total)
+    share = ratio(hits, trials)
     return (centre - reach).clip(0, share), (centre + reach).clip(share, 1)

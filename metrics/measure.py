@@ -12,43 +12,116 @@ from polars import col
 from scorewatch.configs.schema import Scoring
 from scorewatch.metrics import bins, reference
 from scorewatch.metrics.calibration import calibration_figures, calibration_sums
-from scorewatch.metrics.confusion import confusion_counts, confusion_figures, flagged
-from scorewatch.metrics.ranking import rank_figures, rank_notes, rank_sums
-from scorewatch.metrics.samples import SET_ASIDE, counts, oriented, reasons
+from scorewatch.metrics.confusion import confusion_counts, confusion_figures, cut_scores, flagged
+from scorewatch.metrics.ranking import rank_figures, rank_limits, rank_notes, rank_sums
+from scorewatch.metrics.samples import CLASSES, SET_ASIDE, oriented, reasons
+from scorewatch.metrics.weights import counts, reweighted, with_ratios
 from scorewatch.metrics.windows import WHOLE_POPULATION, WINDOW
+
+_NOTHING = pl.DataFrame()
+
+
+class Tables(NamedTuple):
+    """One frame for each history table of the same name."""
+
+    metrics: pl.DataFrame = _NOTHING
+    confusion: pl.DataFrame = _NOTHING
+    score_bins: pl.DataFrame = _NOTHING
+    curves: pl.DataFrame = _NOTHING
+    classes: pl.DataFrame = _NOTHING
+    class_matrix: pl.DataFrame = _NOTHING
 
 
 class Tallies(NamedTuple):
-    """One frame for each history table of the same name."""
+    plain: Tables
+    weighted: Tables | None
+    """The same again under the sample weights, if there are any."""
+    of_task: Tables
+    """Finished figures of a task that is not binary."""
 
-    metrics: pl.DataFrame
-    confusion: pl.DataFrame
-    score_bins: pl.DataFrame
-    curves: pl.DataFrame
 
-
-def tally(samples: pl.DataFrame, references: pl.DataFrame, scoring: Scoring) -> Tallies:
+def tally(
+    samples: pl.DataFrame,
+    references: pl.DataFrame,
+    scoring: Scoring,
+    classes: Sequence[str] = (),
+    bin_width: float | None = None,
+) -> Tallies:
+    """`classes` are those with a probability column. `bin_width` rounds scores down before pairs are counted."""
     samples = reference.attach(samples, references, scoring)
-    ranked = oriented(samples, scoring.higher_is_positive)
+    cuts = cut_scores(oriented(samples, scoring.higher_is_positive), scoring) if scoring.cuts else []
+    plain, weighted, of_task = _tally(samples, scoring, cuts, bin_width), reweighted(samples), {}
+    if weighted is not None:
+        weighted = weighted.with_columns(reference_counts=pl.coalesce("reference_weights", "reference_counts"))
+    if scoring.task != "binary":
+        from scorewatch.metrics.tasks import task_tables
+
+        of_task = task_tables(samples, scoring, list(classes))
+    return Tallies(plain, None if weighted is None else _tally(weighted, scoring, cuts, bin_width), Tables(**of_task))
+
+
+def _tally(samples: pl.DataFrame, scoring: Scoring, cuts: list[pl.Series], bin_width: float | None) -> Tables:
     windows, binned = samples.select(WINDOW), bins.bin_lists(samples)
-    sums = [samples.select(*SET_ASIDE, **counts()), rank_sums(ranked), calibration_sums(samples, scoring)]
-    whole = ranked.filter(WHOLE_POPULATION)
-    curves = flagged(whole, col("cuts") if scoring.higher_is_positive else col("cuts") * -1.0)
-    return Tallies(
-        metrics=pl.concat([windows, *sums, bins.psi(binned).to_frame()], how="horizontal"),
-        confusion=confusion_counts(ranked, scoring, WINDOW),
-        score_bins=windows.hstack(binned),
-        curves=whole.select(*WINDOW, "cuts").hstack(curves.select("tp", "fp")),
+    sums = [windows, samples.select(*SET_ASIDE, **counts(samples)), calibration_sums(samples, scoring)]
+    tables = Tables(
+        pl.concat([*sums, bins.psi(binned).to_frame()], how="horizontal"), score_bins=windows.hstack(binned)
+    )
+    if scoring.task != "binary":
+        return tables
+    paired = ranked = oriented(samples, scoring.higher_is_positive)
+    if bin_width:
+        rounded = samples.with_columns(col(*CLASSES).list.eval((pl.element() * (1 / bin_width)).floor()))
+        paired = oriented(rounded, scoring.higher_is_positive)
+    whole = ranked if ranked.select(WHOLE_POPULATION.all()).item() else ranked.filter(WHOLE_POPULATION)
+    return tables._replace(
+        metrics=tables.metrics.hstack(rank_sums(paired)),
+        confusion=confusion_counts(ranked, scoring, cuts),
+        curves=whole.select(*WINDOW, "cuts").hstack(flagged(whole, col("cuts") * scoring.sign)),
     )
 
 
-def figures(batches: Sequence[Tallies], scoring: Scoring, *, has_reference: bool = True) -> Tallies:
-    tallies = Tallies(*(pl.concat(frames, rechunk=True) for frames in zip(*batches, strict=True)))
+def figures(batches: Sequence[Tallies], scoring: Scoring, *, has_reference: bool = True) -> Tables:
+    tables = _figures(_joined([batch.plain for batch in batches]), scoring)
+    if batches[0].weighted is not None:
+        weighted = _figures(_joined([batch.weighted for batch in batches if batch.weighted]), scoring)
+        tables = Tables(*map(with_ratios, tables, weighted))
     scored = col("n_predictions") > 0
-    notes = {"no scores": ~scored, **rank_notes()}
+    notes = {"no scores": ~scored, "no labels": scored & (col("n_labelled") == 0)}
+    if scoring.task == "binary":
+        notes |= rank_notes()
+        tables = tables._replace(metrics=tables.metrics.with_columns(note=pl.lit(None, pl.String)))
+    else:
+        tables = _with_task(tables, _joined([batch.of_task for batch in batches]), scoring)
     notes["no reference, so no PSI"] = scored & col("psi").is_null() & has_reference
+    note = pl.concat_str(reasons(notes), "note", separator="; ", ignore_nulls=True).replace("", None)
+    return tables._replace(metrics=tables.metrics.with_columns(**rank_limits(scoring.rank_index), note=note))
+
+
+def _figures(tallies: Tables, scoring: Scoring) -> Tables:
+    metrics, binned = calibration_figures(tallies.metrics), bins.bin_rows(tallies.score_bins, WINDOW)
+    if scoring.task != "binary":
+        return Tables(metrics, score_bins=binned)
     return tallies._replace(
-        metrics=calibration_figures(rank_figures(tallies.metrics)).with_columns(note=reasons(notes)),
-        confusion=confusion_figures(tallies.confusion) if scoring.cuts else tallies.confusion,
-        score_bins=bins.bin_rows(tallies.score_bins, WINDOW),
+        metrics=rank_figures(metrics),
+        confusion=confusion_figures(tallies.confusion) if len(tallies.confusion) else _NOTHING,
+        score_bins=bins.grade_figures(binned, scoring),
     )
+
+
+def _with_task(tables: Tables, of_task: Tables, scoring: Scoring) -> Tables:
+    """A survival task counts events as positives. The others have none."""
+    absent = [] if scoring.task == "survival" else ["n_positive", "n_negative", "positive_rate"]
+    metrics = tables.metrics.drop(absent).with_columns(somers_d=pl.lit(None, pl.Float64)).with_columns(of_task.metrics)
+    pair_counts = pl.selectors.by_name("pairs", "concordant", "discordant", "tied", require_all=False)
+    return of_task._replace(
+        metrics=metrics.with_columns(pair_counts.fill_null(0)), score_bins=tables.score_bins.drop(absent, strict=False)
+    )
+
+
+def without_scores(metrics: pl.DataFrame) -> pl.DataFrame:
+    """Drop what means nothing when a class is predicted with no probability."""
+    return metrics.drop("mean_score", "mean_labelled_score", "psi")
+
+
+def _joined(batches: Sequence[Tables]) -> Tables:
+    return Tables(*(pl.concat(frames, rechunk=True) for frames in zip(*batches, strict=True)))

@@ -1,6 +1,8 @@
 """Samples: one row per window, with a sorted list of scores for each class.
 
-Every figure is a search in these lists or a sum over them, for all windows at once.
+Every binary figure is a search in these lists or a sum over them, for all windows at once. Weights are
+lists beside the scores, such as `positive_weight`. Whatever else a figure needs of each row is a detail:
+an unsorted list such as `row_decision`.
 """
 
 from collections.abc import Sequence
@@ -23,36 +25,67 @@ class State(IntEnum):
 
 CLASSES = {"negative": State.NEGATIVE, "positive": State.POSITIVE, "unlabelled": State.UNLABELLED}
 SET_ASIDE = {"n_excluded": State.EXCLUDED, "n_duplicate": State.DUPLICATE}
-NO_SCORES = pl.lit([], pl.List(pl.Float64))
+WEIGHTS = ("weight", "sample_weight")
 
 
-def group(rows: pl.DataFrame, by: Sequence[str] = ()) -> pl.DataFrame:
+def group(rows: pl.DataFrame, by: Sequence[str] = (), details: Sequence[str] = ()) -> pl.DataFrame:
     """Samples from rows of `score` and `key`, which is `cell * len(State) + state`: one for each cell and `by`.
 
     Sorting bare scores per class is two to three times as fast as sorting rows by score.
     """
-    window = ["cell", *by]
-    lists = aggregate(rows, ["key", *by], score=col("score").sort()).with_columns(
-        cell=col("key") // len(State), state=col("key") % len(State)
+    window, weight = ["cell", *by], next((name for name in WEIGHTS if name in rows.columns), None)
+    decoded = {"cell": col("key") // len(State), "state": col("key") % len(State)}
+    in_order = _in_order(col("score"), col(weight) if weight else None)
+    lists = aggregate(rows, ["key", *by], **dict(zip(["score", "weights"], in_order, strict=False))).with_columns(
+        **decoded
     )
+    rows_counted = col("weights").list.sum() if weight == "weight" else size("score")
     samples = lists.select(window).unique()
     for name, state in (CLASSES | SET_ASIDE).items():
-        scores = lists.filter(state=state).select(*window, col("score").alias(name))
-        samples = samples.join(scores, on=window, how="left", nulls_equal=True)
-    return samples.with_columns(col(*CLASSES).fill_null(NO_SCORES), size(*SET_ASIDE).fill_null(0))
+        own = {name: col("score") if name in CLASSES else rows_counted}
+        own |= {f"{name}_{weight}": col("weights")} if weight and name in CLASSES else {}
+        found = lists.filter(state=state).select(*window, **own)
+        nothing = {column: pl.lit([] if name in CLASSES else 0, found.schema[column]) for column in own}
+        samples = samples.join(found, on=window, how="left", nulls_equal=True)
+        samples = samples.with_columns(col(column).fill_null(empty) for column, empty in nothing.items())
+    if not details:
+        return samples
+    counted = rows.with_columns(**decoded).filter(col("state") <= State.UNLABELLED)
+    names = ["state", "score", *details, *([weight] if weight else [])]
+    return samples.join(
+        aggregate(counted, window, **{f"row_{name}": col(name) for name in names}), on=window, how="left"
+    )
 
 
 def pool(samples: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
     """Merge samples into longer windows."""
-    merged = {name: col(name).explode().sort() for name in CLASSES}
-    return aggregate(samples, by, **merged, **{name: col(name).sum() for name in SET_ASIDE})
+    merged = {name: col(name).sum() for name in SET_ASIDE if name in samples.columns}
+    for name in CLASSES.keys() & samples.columns:
+        weights = next((f"{name}_{kind}" for kind in WEIGHTS if f"{name}_{kind}" in samples.columns), None)
+        in_order = _in_order(col(name).explode(), col(weights).explode() if weights else None)
+        merged |= dict(zip([name, weights or ""], in_order, strict=False))
+    merged |= {name: col(name).explode(keep_nulls=False) for name in samples.columns if name.startswith("row_")}
+    return aggregate(samples, by, **merged)
+
+
+def _in_order(scores: pl.Expr, weights: pl.Expr | None) -> list[pl.Expr]:
+    """Ties are ordered by weight, so that sums never depend on the order of the rows."""
+    return [scores.sort()] if weights is None else [scores.sort(), weights.sort_by(scores, weights)]
+
+
+def flattened(samples: pl.DataFrame, *details: str) -> pl.DataFrame:
+    """The details as rows again, with their `state`, any weight, and the number of their window as `row`."""
+    names = [name for name in ("state", *details, *WEIGHTS) if f"row_{name}" in samples.columns]
+    lists = samples.select(col(f"row_{name}").alias(name) for name in names).with_row_index("row")
+    return lists.explode(names, keep_nulls=False)
 
 
 def oriented(samples: pl.DataFrame, higher_is_positive: bool) -> pl.DataFrame:
     """The samples with their scores turned, if need be, so that higher means positive."""
     if higher_is_positive:
         return samples
-    return samples.with_columns(col(*CLASSES).list.eval(-pl.element()).list.reverse())
+    weights = pl.selectors.by_name([f"{name}_{kind}" for name in CLASSES for kind in WEIGHTS], require_all=False)
+    return samples.with_columns(col(*CLASSES).list.eval(-pl.element()).list.reverse(), weights.list.reverse())
 
 
 def size(*lists: str) -> pl.Expr:
@@ -60,13 +93,10 @@ def size(*lists: str) -> pl.Expr:
     return col(*lists).list.len().cast(pl.Int64)
 
 
-def counts() -> dict[str, pl.Expr]:
-    return {
-        "n_predictions": pl.sum_horizontal(size(*CLASSES)),
-        "n_labelled": size("positive") + size("negative"),
-        "n_positive": size("positive"),
-        "n_negative": size("negative"),
-    }
+def by_row(samples: pl.DataFrame, found: pl.DataFrame) -> pl.DataFrame:
+    """Figures that are keyed by `row`, lined up with the samples. A window without any gets NULLs."""
+    every = pl.int_range(len(samples), dtype=pl.UInt32, eager=True).to_frame("row")
+    return every.join(found, on="row", how="left", maintain_order="left").drop("row")
 
 
 def below(scores: str, values: str, ties: Literal["excluded", "included"]) -> pl.Expr:

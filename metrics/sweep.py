@@ -6,7 +6,8 @@ from polars import col
 from scorewatch.configs.schema import Scoring
 from scorewatch.metrics import reference
 from scorewatch.metrics.confusion import confusion_figures, flagged
-from scorewatch.metrics.samples import CLASSES, below, counts, oriented, per_window, size
+from scorewatch.metrics.samples import CLASSES, below, oriented, per_window, size
+from scorewatch.metrics.weights import counts, reweighted, total, with_ratios
 
 
 def best_thresholds(samples: pl.DataFrame, higher_is_positive: bool) -> pl.Series:
@@ -19,12 +20,12 @@ def best_thresholds(samples: pl.DataFrame, higher_is_positive: bool) -> pl.Serie
     >>> best_thresholds(pl.DataFrame(scores), higher_is_positive=True).item()
     0.3
     """
-    ranked = oriented(samples.select(*CLASSES), higher_is_positive)
+    ranked = oriented(samples if (weighted := reweighted(samples)) is None else weighted, higher_is_positive)
     # No threshold flags a score of minus infinity.
     reachable = pl.element().filter(pl.element() > float("-inf"))
     ranked = ranked.with_columns(lowest=col("positive").list.eval(reachable.unique(maintain_order=True).reverse()))
     tried = ranked.hstack(flagged(ranked, col("lowest"), with_ties=True))
-    f1 = col("tp") * 2.0 / (col("tp") + col("fp") + size("positive"))
+    f1 = col("tp") * 2.0 / (col("tp") + col("fp") + total(ranked, "positive"))
     best = tried.select(*CLASSES, lowest=pl.concat_list(col("lowest").list.get(f1.list.arg_max(), null_on_oob=True)))
     kept = per_window(best, **{f"{name}_kept": below(name, "lowest", "excluded") for name in CLASSES})
     highest_kept = pl.max_horizontal(
@@ -46,8 +47,12 @@ def threshold_table(samples: pl.DataFrame, scoring: Scoring) -> pl.DataFrame:
     windows = reference.attach(apart, reference.distribution(apart, scoring), scoring)
     windows = windows.with_columns(best_thresholds(samples, scoring.higher_is_positive))
     windows = windows.with_columns(pl.concat_list("cuts", "best").list.drop_nulls().list.unique().list.sort())
-    ranked = oriented(windows, scoring.higher_is_positive)
-    found = flagged(ranked, col("cuts") if scoring.higher_is_positive else col("cuts") * -1.0)
-    rows = windows.select("date", "best", threshold="cuts", **counts()).hstack(found).filter(size("threshold") > 0)
-    rows = rows.explode("threshold", *found.columns)
+    plain, weighted = _at_cuts(windows, scoring), reweighted(windows)
+    return plain if weighted is None else with_ratios(plain, _at_cuts(weighted, scoring))
+
+
+def _at_cuts(windows: pl.DataFrame, scoring: Scoring) -> pl.DataFrame:
+    found = flagged(oriented(windows, scoring.higher_is_positive), col("cuts") * scoring.sign)
+    rows = windows.select("date", "best", threshold="cuts", **counts(windows)).hstack(found)
+    rows = rows.filter(size("threshold") > 0).explode("threshold", *found.columns)
     return confusion_figures(rows.with_columns(cut_score="threshold", best_f1=col("threshold").eq_missing(col("best"))))

@@ -15,7 +15,17 @@ import scorewatch
 
 FIRST_DAY = dt.date(2026, 1, 1)
 WINDOW = ["monitor", "model", "grain", "date", "segment", "segment_value"]
-FIGURES = {"metrics": [], "confusion": ["threshold", "top"], "score_bins": ["bin"], "curves": []}
+FIGURES = {
+    "metrics": [],
+    "confusion": ["threshold", "top"],
+    "score_bins": ["bin"],
+    "curves": [],
+    "classes": ["class"],
+    "class_matrix": ["actual", "predicted"],
+    "comparisons": [],
+    "features": ["feature"],
+    "estimates": ["threshold"],
+}
 SCOREWATCH = str(Path(sys.executable).with_name("scorewatch"))
 
 

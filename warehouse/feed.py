@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
-import polars as pl
-
 from scorewatch.configs.schema import MISSING, Config, Monitor
+from scorewatch.warehouse.development import Development
 from scorewatch.warehouse.engine import Engine, literal
-from scorewatch.warehouse.labels import Classes, LabelRules, classify
+from scorewatch.warehouse.fields import Fields
 from scorewatch.warehouse.sources.columns import Columns
 from scorewatch.warehouse.sources.opening import open_source
 from scorewatch.warehouse.sources.reader import Reader
@@ -24,6 +23,8 @@ class Feed:
     predictions: Reader
     outcomes: Reader | None
     """None unless the outcomes are in a table of their own."""
+    fields: Fields
+    development: Development | None
 
     @property
     def readers(self) -> dict[str, Reader]:
@@ -48,12 +49,10 @@ class Feed:
     def dates_outcomes(self) -> bool:
         return bool(self.monitor.outcomes and self.monitor.outcomes.time)
 
-    def classes(self, labels: pl.DataFrame) -> Classes:
-        outcomes, section = self.monitor.outcomes, f"[monitors.{self.name}.outcomes]"
-        if not outcomes or not outcomes.label:
-            return Classes([], [])
-        hints = f"set `positive` in {section}", f"List it under `unlabelled` in {section}"
-        return classify(labels, LabelRules(outcomes.label, outcomes.positive, outcomes.unlabelled, *hints))
+    @property
+    def pairing(self) -> list[str]:
+        """The columns that match a challenger's rows with the champion's."""
+        return [*self.ids, "utc"] if self.monitor.champion else []
 
     @contextmanager
     def explaining(self) -> Iterator[None]:
@@ -65,34 +64,34 @@ class Feed:
 
 def open_feed(config: Config, name: str, engine: Engine) -> Feed:
     monitor = config.monitors[name]
-    predictions, outcomes = monitor.predictions, monitor.outcomes
+    predictions, outcomes, fields = monitor.predictions, monitor.outcomes, Fields.of(name, monitor)
     columns = Columns(
         f"[monitors.{name}]",
         config.timezone,
         ids=tuple(predictions.id),
         time=predictions.time,
         source_zone=predictions.timezone,
-        score=predictions.score,
         model=predictions.model,
         segments=tuple(monitor.segments),
         observable=predictions.observable,
     )
-    outcome_reader = None
+    columns, outcome_reader = fields.with_predictions(columns), None
     if outcomes and outcomes.source:
         own = Columns(
             f"[monitors.{name}.outcomes]",
             config.timezone,
             ids=tuple(outcomes.id or predictions.id),
-            label=outcomes.label,
             outcome_time=outcomes.time,
             outcome_zone=outcomes.timezone,
         )
+        own = fields.with_outcomes(own)
         outcome_reader = Reader(open_source(outcomes, own, config.folder, engine), own, engine)
     elif outcomes:
         zone = outcomes.timezone or predictions.timezone
-        columns = replace(columns, label=outcomes.label, outcome_time=outcomes.time, outcome_zone=zone)
+        columns = replace(fields.with_outcomes(columns), outcome_time=outcomes.time, outcome_zone=zone)
     reader = Reader(open_source(predictions, columns, config.folder, engine), columns, engine)
-    return Feed(name, monitor, config.timezone, engine, reader, outcome_reader)
+    development = Development(config, name, engine) if monitor.development_sample else None
+    return Feed(name, monitor, config.timezone, engine, reader, outcome_reader, fields, development)
 
 
 def digest(*values: object) -> int:

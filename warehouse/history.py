@@ -3,6 +3,7 @@
 import datetime as dt
 import json
 import logging
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -38,6 +39,10 @@ class History:
     def file(self, table: str, monitor: str, month: dt.date | None = None) -> Path:
         return self.root / table / _folder(monitor) / (f"{month.isoformat()[:7]}.parquet" if month else "all.parquet")
 
+    def months(self, table: str, monitor: str) -> dict[dt.date, Path]:
+        named = (file for file in self.files(table, monitor) if re.fullmatch(r"\d{4}-\d\d", file.stem))
+        return {dt.date.fromisoformat(f"{file.stem}-01"): file for file in named}
+
     def empty_file(self, table: str) -> Path:
         """A file without rows, which lets any engine's glob work before the table has some."""
         return self.root / table / "empty.parquet"
@@ -50,12 +55,20 @@ class History:
 
     def read_files(self, table: str, files: Iterable[Path], columns: Iterable[str] | None = None) -> pl.DataFrame:
         wanted = list(columns or TABLES[table])
-        frames = [TABLES[table].to_frame().select(wanted)]
+        contents = {}
         for file in files:
-            # One open handle per file, so that a run that replaces it meanwhile does no harm.
-            with _reading(file), file.open("rb") as handle:
-                frames.append(pl.read_parquet(handle, columns=wanted))
-        return pl.concat(frames, rechunk=True)
+            # Each is read in one go, so that a run that replaces it meanwhile does no harm.
+            with _reading(file):
+                contents[file] = file.read_bytes()
+        if not contents:
+            return TABLES[table].to_frame().select(wanted)
+        try:
+            return pl.scan_parquet(list(contents.values())).select(wanted).collect().rechunk()
+        except pl.exceptions.PolarsError:
+            for file, content in contents.items():
+                with _reading(file):
+                    pl.read_parquet(content, schema=TABLES[table])
+            raise
 
     def read_state(self, monitor: str, name: str, schema: pl.Schema) -> pl.DataFrame:
         file = self._state_file(monitor, name)

@@ -1,8 +1,4 @@
-"""SQL that decides which outcome each prediction gets, and what it then counts as.
-
-Every route gives a prediction two times: that of its latest positive outcome and that of its latest
-negative one. The later wins. Outcomes without a time share one that is earlier than any other.
-"""
+"""SQL that decides which outcome each prediction gets, and what it then counts as."""
 
 import datetime as dt
 from collections.abc import Iterable
@@ -25,60 +21,46 @@ class Matcher:
     as_of: dt.date
 
     def in_own_rows(self, predictions: str) -> str:
-        """Predictions with `label`, which is 1, 0 or NULL, for outcomes that stand in the prediction table."""
-        if not self.feed.monitor.outcomes:
-            return _unlabelled(predictions)
-        return self._labelled(f"SELECT * FROM (SELECT *, {self._class} AS class FROM ({predictions}))", "class")
+        """Predictions with their `label`, for outcomes that stand in the prediction table."""
+        return self._labelled(f"SELECT *, {self._said} AS said FROM ({predictions})", self._if_it_belongs)
 
     def joined_once(self, predictions: str, outcomes: str | None) -> str:
-        """Predictions with `label`, by a plain join. An id with several outcomes multiplies its rows."""
+        """Predictions with their `label`, by a plain join. An id with several outcomes multiplies its rows."""
         if outcomes is None:
-            return self._labelled(f"SELECT *, NULL AS outcome FROM ({predictions})", "outcome", decided=True)
+            return self._labelled(predictions, self.feed.fields.no_label)
         joined = f"FROM ({predictions}) AS p LEFT JOIN ({self._usable(outcomes)}) AS o USING ({self._ids})"
-        return self._labelled(joined, "class")
+        return self._labelled(joined, self._if_it_belongs)
 
     def joined_repeatedly(self, predictions: str, outcomes: str) -> str:
-        """Predictions with `label` and `disputed`, however many outcomes an id has."""
-        feed, horizon = self.feed, self.feed.monitor.horizon
-        if feed.dates_outcomes and horizon:
-            fields = ", ".join(f"{field} := {field}" for field in ("class", *_FIELDS))
-            gathered = f"list(struct_pack({fields})) AS found"
-            times = [
-                f"list_max([{self._time('o.')} FOR o IN found IF o.class = {value} AND {self._belongs('o.')}])"
-                for value in (1, 0)
-            ]
-        else:
-            gathered = ", ".join(f"max({self._time()}) FILTER (class = {value}) AS time{value}" for value in (1, 0))
-            times = ["time1", "time0"]
-            if feed.dates_outcomes:
-                gathered += "".join(
-                    f", max(coalesce(outcome_local, 'infinity')) FILTER (class = {value}) AS local{value}"
-                    for value in (1, 0)
-                )
-                times = [f"CASE WHEN local{value} >= local::DATE THEN time{value} END" for value in (1, 0)]
+        """Predictions with their `label` and whether it is `disputed`, however many outcomes an id has.
+
+        Of the outcomes that belong to a prediction the latest wins, and any with a time is later than one without.
+        """
+        time, own = UNDATED, ""
+        if self.feed.dates_outcomes:
+            time, own = f"coalesce(outcome_utc, {UNDATED})", "".join(f", {name} := {name}" for name in _FIELDS)
         # The semi-join keeps the grouping as small as the batch, however large the outcome table is.
         relevant = f"({self._usable(outcomes)}) AS o SEMI JOIN p USING ({self._ids})"
-        timed = f"""WITH p AS MATERIALIZED ({predictions})
-            SELECT p.*, {times[0]} AS positive_at, {times[1]} AS negative_at
-            FROM p LEFT JOIN (SELECT {self._ids}, {gathered} FROM {relevant} GROUP BY ALL) USING ({self._ids})"""
-        outcome = f"""CASE WHEN NOT {self._observable} THEN NULL
-            WHEN positive_at = negative_at THEN {self._conflict()}
-            WHEN positive_at > negative_at OR (negative_at IS NULL AND positive_at IS NOT NULL) THEN 1
-            WHEN negative_at IS NOT NULL THEN 0 END"""
-        disputed = f"positive_at IS NOT NULL AND negative_at IS NOT NULL AND {self._observable}"
+        gathered = f"SELECT {self._ids}, list(struct_pack(seen := {time}, said := said{own})) AS found FROM {relevant}"
+        belonging = f"""WITH p AS MATERIALIZED ({predictions})
+            SELECT p.*, CASE WHEN {self._observable} THEN [o FOR o IN found IF {self._belongs("o.")}] END AS own
+            FROM p LEFT JOIN ({gathered} GROUP BY ALL) USING ({self._ids})"""
+        ranked = f"SELECT *, CASE WHEN len(own) > 1 THEN list_max(own) ELSE own[1] END AS latest FROM ({belonging})"
+        rivals = "CASE WHEN len(own) > 1 THEN [o.seen FOR o IN own IF o.said <> latest.said] END"
+        rows = f"SELECT *, len(rivals) > 0 AS disputed FROM (SELECT *, {rivals} AS rivals FROM ({ranked}))"
         return self._labelled(
-            f"SELECT *, {outcome} AS outcome, {disputed} AS disputed FROM ({timed})", "outcome", decided=True
+            rows, f"CASE WHEN list_contains(rivals, latest.seen) THEN {self._conflict()} ELSE latest.said END"
         )
 
     def with_state(self, labelled: str, *, deduplicate: bool = False) -> str:
         """Add `state`, the State that a prediction counts as."""
-        state = state_of("label")
+        state = self.feed.fields.state
         if not deduplicate:
             return f"SELECT *, {state} AS state FROM ({labelled})"
         same = f"{self._ids}, cell, utc, score"
         has_id = " AND ".join(f"{column} IS NOT NULL" for column in self.feed.ids)
         own_time = ["outcome_utc DESC NULLS LAST"] if self.feed.dates_outcomes and not self.feed.outcomes else []
-        order = ", ".join(["label IS NULL", *own_time, *self.feed.segments])
+        order = ", ".join(["label IS NULL", *own_time, *self.feed.segments, *self.feed.fields.selected.values()])
         rival = "outcome_utc IS NOT DISTINCT FROM first(outcome_utc) OVER copies AND " if own_time else ""
         # Windows are slow, so only rows whose hash repeats go through one.
         return f"""WITH every AS MATERIALIZED (
@@ -109,21 +91,20 @@ class Matcher:
         return "observable" if self.feed.monitor.predictions.observable else "true"
 
     @property
-    def _class(self) -> str:
-        """An outcome row's label, or NULL if it is unknown or not yet visible."""
-        visible = f"outcome_local < {literal(self.as_of)}"
+    def _said(self) -> str:
+        """What an outcome row says, or NULL if that is unknown or not yet visible."""
+        visible, label = f"outcome_local < {literal(self.as_of)}", self.feed.fields.label(self.classes)
         if self.feed.monitor.events_only:
-            return f"CASE WHEN {visible} THEN 1 END"
-        if self.feed.dates_outcomes:
-            return f"CASE WHEN coalesce({visible}, true) THEN {self.classes.sql()} END"
-        return self.classes.sql()
+            return f"CASE WHEN {visible} THEN 1::UTINYINT END"
+        return f"CASE WHEN coalesce({visible}, true) THEN {label} END" if self.feed.dates_outcomes else label
+
+    @property
+    def _if_it_belongs(self) -> str:
+        return f"CASE WHEN {self._belongs()} THEN said END"
 
     def _usable(self, outcomes: str) -> str:
         fields = "".join(f", {field}" for field in _FIELDS) if self.feed.dates_outcomes else ""
-        return f"FROM (SELECT {self._ids}, {self._class} AS class{fields} FROM ({outcomes})) WHERE class IS NOT NULL"
-
-    def _time(self, of: str = "") -> str:
-        return f"coalesce({of}outcome_utc, {UNDATED})" if self.feed.dates_outcomes else UNDATED
+        return f"FROM (SELECT {self._ids}, {self._said} AS said{fields} FROM ({outcomes})) WHERE said IS NOT NULL"
 
     def _belongs(self, of: str = "") -> str:
         """Whether an outcome's time lets it label the prediction."""
@@ -137,9 +118,8 @@ class Matcher:
         starts = f"CASE WHEN {of}whole_day THEN {from_the_day} ELSE {of}outcome_utc >= utc END"
         return f"coalesce({starts} AND {of}outcome_local <= {_later('local', [horizon])}, true)"
 
-    def _labelled(self, rows: str, outcome: str, *, decided: bool = False) -> str:
+    def _labelled(self, rows: str, label: str) -> str:
         monitor = self.feed.monitor
-        label = outcome if decided else f"CASE WHEN {self._belongs()} THEN {outcome} END"
         if monitor.events_only:
             has_id = " AND ".join(
                 ["true", *(f"{column} IS NOT NULL" for column in self.feed.ids if self.feed.outcomes)]
@@ -147,7 +127,7 @@ class Matcher:
             matured = f"{_later('local', monitor.waits)} < {literal(self.as_of)}"
             label = f"CASE WHEN {matured} AND {has_id} THEN coalesce({label}, 0) END"
         kept = "COLUMNS(lambda name: name <> 'label')"
-        return f"SELECT {kept}, (CASE WHEN {self._observable} THEN {label} END)::UTINYINT AS label FROM ({rows})"
+        return f"SELECT {kept}, CASE WHEN {self._observable} THEN {label} END AS label FROM ({rows})"
 
     def _conflict(self) -> str:
         feed = self.feed
@@ -161,15 +141,6 @@ class Matcher:
             self.shown_id,
             literal(f'" has conflicting labels, and neither is the latest. Remove the wrong one, or {mend}.'),
         )
-
-
-def state_of(label: str) -> str:
-    """SQL for the State of a row with a `score`, given SQL for its label."""
-    return f"(CASE WHEN score IS NULL THEN {State.EXCLUDED:d} ELSE coalesce({label}, {State.UNLABELLED:d}) END)"
-
-
-def _unlabelled(predictions: str) -> str:
-    return f"SELECT *, NULL::UTINYINT AS label FROM ({predictions})"
 
 
 def _later(time: str, spans: Iterable[Span]) -> str:

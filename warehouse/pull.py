@@ -10,7 +10,7 @@ from scorewatch.configs.errors import DataError, TransientError
 from scorewatch.configs.schema import MISSING
 from scorewatch.metrics.samples import State
 from scorewatch.warehouse.catalog import Catalog
-from scorewatch.warehouse.engine import literal, literals
+from scorewatch.warehouse.engine import aliased, literal, literals
 from scorewatch.warehouse.feed import Feed
 from scorewatch.warehouse.id_index import has_repeats
 from scorewatch.warehouse.matching import Matcher
@@ -40,7 +40,7 @@ class Puller:
 
     def __init__(self, feed: Feed, catalog: Catalog, as_of: dt.date) -> None:
         self._feed, self._catalog, self._id_kinds = feed, catalog, catalog.id_kinds
-        self._matcher = Matcher(feed, feed.classes(catalog.labels), as_of)
+        self._matcher = Matcher(feed, feed.fields.classify(catalog.labels), as_of)
         self._outcomes_repeat = self._predictions_repeat = False
 
     def pull(self, batch: Batch) -> pl.DataFrame:
@@ -59,7 +59,7 @@ class Puller:
                     break
             if "disputed" in rows.columns and rows["disputed"].any():
                 self._refuse_ambiguous_ids(batch)
-        return rows.select("key", "score", *self._feed.segments)
+        return self._feed.fields.checked(rows.drop("row_hash", "disputed", strict=False), self._where(batch))
 
     def refuse_improbable_scores(self, batch: Batch) -> None:
         predictions = self._predictions(batch)
@@ -75,7 +75,12 @@ class Puller:
 
     def _query(self, batch: Batch, grouped: bool, deduplicated: bool) -> str:
         feed, matcher = self._feed, self._matcher
-        columns = [f"(cell * {len(State)} + state)::UINTEGER AS key", "coalesce(score, 0) AS score", *feed.segments]
+        columns = [
+            f"(cell * {len(State)} + state)::UINTEGER AS key",
+            aliased(feed.fields.selected),
+            *feed.segments,
+            *feed.pairing,
+        ]
         if feed.ids and not deduplicated:
             columns.append(f"{matcher.row_hash} AS row_hash")
         if grouped and not feed.monitor.horizon:
@@ -95,9 +100,7 @@ class Puller:
 
     def _predictions(self, batch: Batch) -> str:
         first, last = batch.days[0], batch.days[-1]
-        rows = self._feed.with_model(
-            self._feed.predictions.select(batch.prediction_parts, self._id_kinds, (first, last))
-        )
+        rows = self._scored(self._feed.predictions.select(batch.prediction_parts, self._id_kinds, (first, last)))
         conditions = [f"local >= {literal(first)} AND local < {literal(last)} + 1"]
         held = self._catalog.contents.filter(col("day").is_between(first, last))
         if not held["day"].is_in(batch.days).all():
@@ -110,12 +113,20 @@ class Puller:
         cell = f"(local::DATE - {literal(first)})::INTEGER * {len(batch.models)} + {model}"
         return f"SELECT *, {cell} AS cell FROM ({rows}) WHERE {' AND '.join(conditions)}"
 
+    def _scored(self, predictions: str) -> str:
+        return self._feed.fields.scored(self._feed.with_model(predictions))
+
+    def _where(self, batch: Batch) -> str:
+        parts = [*batch.prediction_parts, *batch.outcome_parts]
+        sources = " or ".join(reader.source.where for reader in self._feed.readers.values())
+        return " or ".join(parts) if len(parts) <= 2 else f"{sources}, for {batch.days[0]} to {batch.days[-1]}"
+
     def _refuse_ambiguous_ids(self, batch: Batch) -> None:
         """Without a horizon, a later label is a correction only if each model scored the id once."""
         feed, catalog, ids = self._feed, self._catalog, ", ".join(self._feed.ids)
         days = catalog.links.filter(col("part").is_in(batch.outcome_parts))["day"]
         parts = catalog.contents.filter(col("day").is_in(days.implode()))["part"].unique().to_list()
-        predictions = self._feed.with_model(feed.predictions.select(parts, self._id_kinds))
+        predictions = self._scored(feed.predictions.select(parts, self._id_kinds))
         found = feed.engine.rows(
             f"""SELECT {self._matcher.shown_id}, model FROM ({predictions})
             SEMI JOIN (FROM ({self._labelled(batch, grouped=True)}) WHERE disputed) USING ({ids})

@@ -34,4 +34,4 @@ class Spill:
             piece = self._pieces[index]
             samples = pl.read_ipc(piece) if isinstance(piece, Path) else piece
             found.append(samples.join(days, on=DAY, how="semi"))
-        return pl.concat(found, rechunk=True)
+        return pl.concat(found, how="vertical_relaxed", rechunk=True)

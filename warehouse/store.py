@@ -1,6 +1,7 @@
 """Replace windows in history, and keep what their figures were before."""
 
 import datetime as dt
+from typing import Any
 
 import polars as pl
 from polars import col
@@ -25,9 +26,11 @@ def replace_windows(
         for table, rows in tables.items()
     }
 
+    by_month = {table: _by_month(rows) for table, rows in fresh.items()}
+
     def rewrite(job: tuple[str, dt.date]) -> pl.DataFrame | None:
         table, month = job
-        file, rows = history.file(table, monitor, month), fresh[table].filter(month == MONTH)
+        file, rows = history.file(table, monitor, month), by_month[table].get((month,), fresh[table].clear())
         superseded = None
         if file.exists():
             stored = history.read_files(table, [file])
@@ -36,22 +39,21 @@ def replace_windows(
         history.write(change, table, file, rows)
         return superseded
 
-    jobs = [(table, month) for table in fresh for month in months]
+    held = {table: {*history.months(table, monitor), *(month for (month,) in by_month[table])} for table in fresh}
+    jobs = [(table, month) for table in fresh for month in months if month in held[table]]
     superseded = [rows for rows in spread(rewrite, jobs) if rows is not None]
     if superseded and len(revised := _revisions(pl.concat(superseded), fresh["metrics"])):
         now = dt.datetime.now(dt.UTC)
         history.append(change, "revisions", monitor, now.date(), revised.with_columns(revised_at=now))
 
 
-def stored_periods(history: History, monitor: str, periods: pl.DataFrame) -> pl.DataFrame:
-    """Those of `periods` whose month's file has not been deleted."""
+def stored_months(history: History, monitor: str, tables: list[str]) -> frozenset[dt.date]:
+    """The months that have a file in each of `tables`."""
+    return frozenset.intersection(*(frozenset(history.months(table, monitor)) for table in tables))
 
-    def months(table: str) -> set[str]:
-        return {file.stem for file in history.files(table, monitor)}
 
-    whole = months("metrics") & months("score_bins") & months("curves")
-    kept = [dt.date.fromisoformat(f"{month}-01") for month in whole if len(month) == len("2026-01")]
-    return periods.filter(MONTH.is_in(kept))
+def _by_month(rows: pl.DataFrame) -> dict[tuple[Any, ...], pl.DataFrame]:
+    return rows.with_columns(month=MONTH).partition_by("month", as_dict=True, include_key=False) if len(rows) else {}
 
 
 def _revisions(superseded: pl.DataFrame, fresh: pl.DataFrame) -> pl.DataFrame:

@@ -91,7 +91,7 @@ def _count(feed: Feed, reader: Reader, parts: pl.DataFrame) -> pl.DataFrame:
     keys |= {"model": "model"} if columns.model else {}
     keys |= {"outcome_day": OUTCOME_DAY} if columns.outcome_time else {}
     keys |= {"label": "label"} if columns.label else {}
-    grouped = f"SELECT part, {aliased(keys)}, count(*) AS rows FROM ({rows}) GROUP BY ALL"
+    grouped = f"SELECT {aliased({'part': 'part'} | keys)}, count(*) AS rows FROM ({rows}) GROUP BY ALL"
     if columns.time:  # Python has no dates beyond these years
         pinned = (
             f"CASE WHEN day IS NOT NULL THEN least(greatest(day, {literal(dt.date.min)}), {literal(dt.date.max)}) END"
@@ -101,7 +101,7 @@ def _count(feed: Feed, reader: Reader, parts: pl.DataFrame) -> pl.DataFrame:
     for chunk in feed.engine.chunks(grouped):
         chunks.append(chunk.with_columns(part=parts["part"].gather(chunk["part"])))
         if "label" in keys and chunk["label"].n_unique() > MOST_LABEL_SPELLINGS:
-            feed.classes(chunks[-1])  # refuses them before they fill memory
+            feed.fields.classify(chunks[-1])  # refuses them before they fill memory
         if "model" in keys and chunk["model"].n_unique() > MOST_MODELS:
             raise DataError(
                 f'{reader.source.where}: column "{columns.model}" has over {MOST_MODELS:,} values, so it does not '

@@ -18,7 +18,7 @@ _WINDOW: list[Columns] = [_SERIES, (pl.Date, "date"), _SEGMENT]
 _PROPORTIONS = "accuracy precision recall specificity npv flagged_share"
 _HEADLINE: list[Columns] = [
     (pl.Int64, "n_predictions n_labelled n_positive n_excluded n_duplicate"),
-    (pl.Float64, "auc somers_d ks brier mean_score positive_rate psi"),
+    (pl.Float64, "auc c_index somers_d ks brier log_loss mae mean_score positive_rate psi"),
 ]
 HEADLINE = schema(*_HEADLINE)
 
@@ -30,7 +30,8 @@ TABLES = {
         (pl.Int64, "pairs concordant discordant tied"),
         (pl.Float64, "concordance discordance tied_share auc auc_se auc_low auc_high somers_d gamma tau_a"),
         (pl.Float64, "ks average_precision brier log_loss mean_score mean_labelled_score positive_rate psi"),
-        (pl.Float64, "c_index c_index_se"),
+        (pl.Float64, "somers_d_low somers_d_high c_index c_index_se c_index_low c_index_high tau_b mae rmse bias r2"),
+        (pl.Float64, "reference_auc auc_change auc_change_z auc_change_p"),
         (pl.String, "note"),
         (Moment, "computed_at"),
     ),
@@ -40,6 +41,7 @@ TABLES = {
         (pl.Int64, "tp fp fn tn n_flagged"),
         (pl.Float64, "accuracy precision recall specificity npv f1 mcc balanced_accuracy lift flagged_share"),
         *((pl.Float64, f"{name}_low {name}_high") for name in _PROPORTIONS.split()),
+        (pl.Float64, "kappa macro_precision macro_recall macro_f1 weighted_precision weighted_recall weighted_f1"),
         (pl.String, "cut_note"),
     ),
     "score_bins": schema(
@@ -48,8 +50,31 @@ TABLES = {
         (pl.Float64, "lower upper"),
         (pl.Int64, "n_predictions n_labelled n_positive"),
         (pl.Float64, "mean_score mean_labelled_score reference_share"),
+        (pl.Float64, "positive_rate positive_rate_low positive_rate_high jeffreys_p"),
     ),
-    "curves": schema(*_WINDOW, (pl.List(pl.Float64), "cuts"), (pl.List(pl.Int64), "tp fp")),
+    "curves": schema(*_WINDOW, (pl.List(pl.Float64), "cuts"), (pl.List(pl.Int64), "tp fp n_flagged")),
+    "classes": schema(
+        *_WINDOW, (pl.String, "class"), (pl.Int64, "tp fp fn tn"), (pl.Float64, "precision recall f1 auc")
+    ),
+    "class_matrix": schema(*_WINDOW, (pl.String, "actual predicted"), (pl.Int64, "n")),
+    "comparisons": schema(
+        *_WINDOW,
+        (pl.String, "champion"),
+        (pl.Int64, "n_shared"),
+        (pl.Float64, "challenger_auc champion_auc auc_difference se z p_value"),
+    ),
+    "features": schema(
+        *_WINDOW,
+        (pl.String, "feature kind"),
+        (pl.Int64, "rank n_rows n_bins n_reference"),
+        (pl.Float64, "feature_psi missing_share reference_missing_share new_share"),
+        (pl.String, "new_categories"),
+    ),
+    "estimates": schema(
+        *_WINDOW,
+        (pl.Float64, "estimated_auc estimated_positive_rate threshold"),
+        (pl.Float64, "estimated_tp estimated_fp estimated_fn estimated_tn estimated_precision estimated_recall"),
+    ),
     "alerts": schema(
         _SERIES,
         _SEGMENT,

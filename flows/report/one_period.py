@@ -36,7 +36,7 @@ def write(samples: pl.DataFrame, scoring: Scoring, title: str, out: Path) -> Non
             conform(rows.with_columns(monitor=pl.lit(title), mature=True) if len(rows) else rows, TABLES[table]).select(
                 COLUMNS[table]
             )
-            for table, rows in found._asdict().items()
+            for table, rows in zip(Tables._fields, found, strict=False)
         )
     )
     tables = tables._replace(metrics=tables.metrics.with_columns(ended=True, settled=True, frozen=False, **DERIVED))

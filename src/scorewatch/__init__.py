@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from scorewatch.evaluation import evaluate
     from scorewatch.flows.pipeline import MonitorResult, RunFailed
     from scorewatch.incidents import alerts
+    from scorewatch.reporting import report
 
 __version__ = "0.1.0"
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "backfill",
     "evaluate",
     "plan",
+    "report",
     "run",
     "sql",
     "status",
@@ -33,6 +35,7 @@ _HOMES = {
     **dict.fromkeys(["MonitorResult", "RunFailed"], "flows.pipeline"),
     "evaluate": "evaluation",
     "alerts": "incidents",
+    "report": "reporting",
 }
 
 if not TYPE_CHECKING:

@@ -11,6 +11,8 @@ EDITS = {
     "thresholds": [[0.5], [0.2, {"top": 0.3}]],
     "grains": [["day"], ["day", "week", "month"], ["week"]],
     "segments": [[], ["region"]],
+    "features": [[], ["region", "score"]],
+    "champion": [None, "b"],
     "bins": [None, [0.3, 0.6]],
     "reference": [None, {"start": day(2), "end": day(9)}],
     "higher_is_positive": [True, False],

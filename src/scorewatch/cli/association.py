@@ -1,5 +1,6 @@
 """`evaluate`'s figures for a person: the association table and the confusion matrix."""
 
+from itertools import zip_longest
 from typing import Any
 
 import polars as pl
@@ -10,15 +11,25 @@ from scorewatch.cli.rows import table
 from scorewatch.configs.schema import ALL, Scoring
 
 Row = dict[str, Any]
+_SHARES = {"concordant": "concordance", "discordant": "discordance", "tied": "tied_share"}
+_OWN_FIGURES: dict[str, tuple[dict[str, str], dict[str, str]]] = {
+    "binary": ({"KS": "ks", "Average precision": "average_precision"}, {"Brier score": "brier"}),
+    "regression": ({"MAE": "mae", "RMSE": "rmse", "Bias": "bias"}, {"Tau-b": "tau_b", "R squared": "r2"}),
+    "survival": ({}, {}),
+}
 
 
-def describe(rows: pl.DataFrame, scoring: Scoring) -> str:
-    blocks = []
-    for group in rows.iter_slices(len(scoring.cuts) or 1):
+def describe(rows: pl.DataFrame, scoring: Scoring, *, has_decision: bool = False) -> str:
+    blocks, matrices = [], len(scoring.cuts) + has_decision
+    for group in rows.iter_slices(matrices or 1):
         row = group.row(0, named=True)
-        blocks += [_heading(row), _association(row)]
-        blocks += [_matrix(cut, scoring) for cut in group.iter_rows(named=True) if scoring.cuts]
-    if not scoring.is_probability:
+        blocks += [
+            _heading(row, scoring),
+            _classes(row) if scoring.task == "multiclass" else _association(row, scoring),
+        ]
+        blocks += [_comparison(row)] if row.get("champion") else []
+        blocks += [_matrix(cut, scoring) for cut in group.iter_rows(named=True) if matrices]
+    if scoring.task == "binary" and not scoring.is_probability:
         hint = "" if scoring.cuts else " Add --threshold or --top for a confusion matrix."
         blocks.append(f"Some scores lie outside 0 to 1, so they count as ranks.{hint}")
     return printable("\n\n".join(blocks))
@@ -48,36 +59,62 @@ def _where(row: Row) -> str:
     return "" if row["segment"] == ALL else f", where {row['segment']} is {row['segment_value']}"
 
 
-def _heading(row: Row) -> str:
-    counts = {
-        "positive": row["n_positive"],
-        "negative": row["n_negative"],
-        "unlabelled": row["n_predictions"] - row["n_labelled"],
-        "without a score": row["n_excluded"],
-    }
-    listed = ", ".join(
-        f"{count:,} {kind}" for kind, count in counts.items() if count or kind in ("positive", "negative")
-    )
+def _heading(row: Row, scoring: Scoring) -> str:
+    labelled = {
+        "binary": {"positive": row["n_positive"], "negative": row["n_negative"]},
+        "survival": {"with an event": row["n_positive"], "censored": row["n_negative"]},
+    }.get(scoring.task, {"labelled": row["n_labelled"]})
+    others = {"unlabelled": row["n_predictions"] - row["n_labelled"], "without a score": row["n_excluded"]}
+    listed = ", ".join(f"{count:,} {kind}" for kind, count in (labelled | others).items() if count or kind in labelled)
     return f"{row['model']}{_where(row)}: {listed}" + (f"\nNote: {row['note']}" if row["note"] else "")
 
 
-def _association(row: Row) -> str:
-    limits = "n/a" if row["auc_se"] is None else f"{row['auc_low']:.4f} to {row['auc_high']:.4f}"
+def _association(row: Row, scoring: Scoring) -> str:
+    index = scoring.rank_index
+    limits = "n/a" if row[f"{index}_se"] is None else f"{row[f'{index}_low']:.4f} to {row[f'{index}_high']:.4f}"
+    left = {f"Percent {name}": _number(row[share], 100, 1) for name, share in _SHARES.items()}
+    left |= {"Pairs": "n/a" if row["pairs"] is None else f"{row['pairs']:,}"}
+    right = _named(row, {"Somers' D (Gini)": "somers_d", "Gamma": "gamma"})
+    right |= _named(row, {"Tau-a": "tau_a"}) if scoring.task != "survival" else {}
+    right |= {"c (AUC)" if index == "auc" else "c": _number(row[index]), "95% limits of c": limits}
+    more_left, more_right = _OWN_FIGURES[scoring.task]
     return "Association of scores and outcomes\n" + _two_columns(
-        [
-            ("Percent concordant", _number(row["concordance"], 100, 1), "Somers' D (Gini)", _number(row["somers_d"])),
-            ("Percent discordant", _number(row["discordance"], 100, 1), "Gamma", _number(row["gamma"])),
-            ("Percent tied", _number(row["tied_share"], 100, 1), "Tau-a", _number(row["tau_a"])),
-            ("Pairs", f"{row['pairs']:,}", "c (AUC)", _number(row["auc"])),
-            ("KS", _number(row["ks"]), "95% limits of c", limits),
-            ("Average precision", _number(row["average_precision"]), "Brier score", _number(row["brier"])),
-        ]
+        left | _named(row, more_left), right | _named(row, more_right)
     )
+
+
+def _classes(row: Row) -> str:
+    if not row["class_matrix"]:
+        return "No row has both a prediction and a label."
+    left = {"Accuracy": "accuracy", "Macro precision": "macro_precision", "Macro recall": "macro_recall"}
+    left |= {"Macro F1": "macro_f1", "Weighted F1": "weighted_f1"}
+    right = {
+        "Balanced accuracy": "balanced_accuracy",
+        "MCC": "mcc",
+        "Kappa": "kappa",
+        "Macro AUC": "auc",
+        "Log loss": "log_loss",
+    }
+    classes = pl.DataFrame(row["classes"], infer_schema_length=None)
+    cells = {(cell["actual"], cell["predicted"]): cell["n"] for cell in row["class_matrix"]}
+    names = classes["class"].to_list()
+    counts = {f" {predicted}": [cells.get((actual, predicted), 0) for actual in names] for predicted in names}
+    matrix = table(pl.DataFrame({"Actual \\ predicted": names} | counts))
+    return "\n\n".join([_two_columns(_named(row, left), _named(row, right)), table(classes), matrix])
+
+
+def _comparison(row: Row) -> str:
+    left = {"Shared rows": f"{row['n_shared']:,}"} | _named(
+        row, {"Difference in AUC": "auc_difference", "Standard error": "se"}
+    )
+    right = _named(row, {"z": "z"}) | {"p, two-sided": "n/a" if row["p_value"] is None else f"{row['p_value']:.3g}"}
+    return f"Paired DeLong test against {row['champion']}\n" + _two_columns(left, right)
 
 
 def _matrix(row: Row, scoring: Scoring) -> str:
     side = "above" if scoring.higher_is_positive else "below"
-    cut = f"scores {side} {row['threshold']!r}" if row["top"] is None else f"the top {row['top'] * 100:g}% of scores"
+    cut = "the logged decisions" if row["threshold"] is None else f"scores {side} {row['threshold']!r}"
+    cut = cut if row["top"] is None else f"the top {row['top'] * 100:g}% of scores"
     cells = {name: f"{row[name]:,} ({name.upper()})" for name in ("tp", "fn", "fp", "tn")}
     return "\n".join(
         [
@@ -87,19 +124,21 @@ def _matrix(row: Row, scoring: Scoring) -> str:
             f"  {'Actual negative':16}{cells['fp']:>21}{cells['tn']:>21}",
             "",
             _two_columns(
-                [
-                    ("Accuracy", _number(row["accuracy"]), "Specificity", _number(row["specificity"])),
-                    ("Precision", _number(row["precision"]), "F1", _number(row["f1"])),
-                    ("Recall", _number(row["recall"]), "MCC", _number(row["mcc"])),
-                ]
+                _named(row, {"Accuracy": "accuracy", "Precision": "precision", "Recall": "recall"}),
+                _named(row, {"Specificity": "specificity", "F1": "f1", "MCC": "mcc"}),
             ),
         ]
     )
 
 
-def _two_columns(lines: list[tuple[str, str, str, str]]) -> str:
-    width = max(8, *(len(line[1]) for line in lines))
-    return "\n".join(f"  {left:19}{value:>{width}}    {right:18}{other}" for left, value, right, other in lines)
+def _named(row: Row, columns: dict[str, str]) -> dict[str, str]:
+    return {name: _number(row[column]) for name, column in columns.items()}
+
+
+def _two_columns(left: dict[str, str], right: dict[str, str]) -> str:
+    width = max(8, *map(len, left.values()))
+    lines = zip_longest(left.items(), right.items(), fillvalue=("", ""))
+    return "\n".join(f"  {a:19}{value:>{width}}    {b:18}{other}".rstrip() for (a, value), (b, other) in lines)
 
 
 def _number(value: float | None, scale: int = 1, places: int = 4) -> str:
