@@ -40,7 +40,7 @@ def group(rows: pl.DataFrame, by: Sequence[str] = (), details: Sequence[str] = (
         **decoded
     )
     rows_counted = col("weights").list.sum() if weight == "weight" else size("score")
-    samples = lists.select(window).unique()
+    samples = lists.select(window).unique().sort(window)
     for name, state in (CLASSES | SET_ASIDE).items():
         own = {name: col("score") if name in CLASSES else rows_counted}
         own |= {f"{name}_{weight}": col("weights")} if weight and name in CLASSES else {}

@@ -7,6 +7,7 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
@@ -84,7 +85,7 @@ class History:
         if rows.is_empty():
             change.remove(file)
         else:
-            change.write(file, conform(rows, TABLES[table]).write_parquet)
+            change.write(file, partial(conform(rows, TABLES[table]).write_parquet, compression="snappy"))
 
     def append(self, change: Transaction, table: str, monitor: str, month: dt.date, rows: pl.DataFrame) -> None:
         file = self.file(table, monitor, month)

@@ -1,7 +1,6 @@
 """Replace windows in history, and keep what their figures were before."""
 
 import datetime as dt
-from typing import Any
 
 import polars as pl
 from polars import col
@@ -30,7 +29,7 @@ def replace_windows(
 
     def rewrite(job: tuple[str, dt.date]) -> pl.DataFrame | None:
         table, month = job
-        file, rows = history.file(table, monitor, month), by_month[table].get((month,), fresh[table].clear())
+        file, rows = history.file(table, monitor, month), by_month[table].get(month, fresh[table].clear())
         superseded = None
         if file.exists():
             stored = history.read_files(table, [file])
@@ -39,7 +38,7 @@ def replace_windows(
         history.write(change, table, file, rows)
         return superseded
 
-    held = {table: {*history.months(table, monitor), *(month for (month,) in by_month[table])} for table in fresh}
+    held = {table: {*history.months(table, monitor), *by_month[table]} for table in fresh}
     jobs = [(table, month) for table in fresh for month in months if month in held[table]]
     superseded = [rows for rows in spread(rewrite, jobs) if rows is not None]
     if superseded and len(revised := _revisions(pl.concat(superseded), fresh["metrics"])):
@@ -52,8 +51,14 @@ def stored_months(history: History, monitor: str, tables: list[str]) -> frozense
     return frozenset.intersection(*(frozenset(history.months(table, monitor)) for table in tables))
 
 
-def _by_month(rows: pl.DataFrame) -> dict[tuple[Any, ...], pl.DataFrame]:
-    return rows.with_columns(month=MONTH).partition_by("month", as_dict=True, include_key=False) if len(rows) else {}
+def _by_month(rows: pl.DataFrame) -> dict[dt.date, pl.DataFrame]:
+    """Batches come in order of date, so a month is a few slices and no row is copied."""
+    slices: dict[dt.date, list[pl.DataFrame]] = {}
+    start = 0
+    for length, month in rows.select(MONTH.rle()).unnest("date").rows() if len(rows) else ():
+        slices.setdefault(month, []).append(rows.slice(start, length))
+        start += length
+    return {month: pl.concat(found) for month, found in slices.items()}
 
 
 def _revisions(superseded: pl.DataFrame, fresh: pl.DataFrame) -> pl.DataFrame:

@@ -28,11 +28,13 @@ class Transaction:
         draft = self._moves[target] = self._scratch / f"{uuid4().hex}.tmp"
         try:
             save(draft)
+            _sync(draft)
         except pl.exceptions.PolarsError as error:  # how some of Polars' writers report a full disk
             raise OSError(str(error)) from error
 
     def adopt(self, target: Path, draft: Path) -> None:
         """Take over a file that is already written in the scratch folder."""
+        _sync(draft)
         self._moves[target] = draft
 
     def remove(self, target: Path) -> None:
@@ -45,7 +47,6 @@ class Transaction:
         for target, draft in self._moves.items():
             if draft:
                 target.parent.mkdir(parents=True, exist_ok=True)
-                _sync(draft)
         moves = {
             str(target.relative_to(self._root)): draft and str(draft.relative_to(self._scratch))
             for target, draft in self._moves.items()

@@ -1,5 +1,7 @@
 """The command line. Commands import the library only when they run, which keeps --help quick."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -49,6 +51,9 @@ def main() -> None:
     set_up_logging()
     # NumPy does no linear algebra here, and starting those threads takes time from real work.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing makes many objects and no garbage. Looking for some, also at exit, is a tenth of a short run.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except ScorewatchError as error:
