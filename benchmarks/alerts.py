@@ -31,7 +31,7 @@ def run(name: str, scenario: Scenario, seed: int, folder: Path, sensitivity: str
         grains = ["{scenario.grain}"]
         segments = {["region"] if scenario.segments else []}
         predictions = {{ source = "rows.parquet", time = "day", score = "score", model = "model" }}
-        outcomes = {{ label = "label" }}"""
+        outcomes = {{ label = "label", delay = "0 days" }}"""
     )
     end = FIRST_DAY + dt.timedelta(scenario.days - 1)
     scorewatch.backfill(config, start=FIRST_DAY, end=end)
@@ -59,15 +59,20 @@ def measure(seeds: list[int], root: Path, sensitivity: str) -> bool:
     def replicates(name: str, scenario: Scenario) -> list[tuple[pl.DataFrame, pl.DataFrame]]:
         return [run(name, scenario, seed, root / f"{name}-{seed}", sensitivity) for seed in seeds]
 
-    met = True
+    met, false_alerts = True, []
     print(f"{'False alerts a model-year':28}{'AUC':>8}{'any':>8}{'3 SD':>8}")
     for name, scenario in HEALTHY.items():
         ours, common = (pl.concat(frames) for frames in zip(*replicates(name, scenario), strict=True))
+        false_alerts.append(ours)
         years = scenario.models * len(seeds)
         auc, every = len(ours.filter(metric="auc")) / years, len(ours) / years
         met &= auc <= MOST_FALSE_AUC_ALERTS and every <= MOST_FALSE_ALERTS
         compared = f"{len(common) / years:8.2f}" if scenario.grain == "day" else ""
         print(f"{name:28}{auc:8.2f}{every:8.2f}{compared}", flush=True)
+    years = len(seeds) * sum(scenario.models for scenario in HEALTHY.values())
+    print(f"\nBy rule, over all {years} model-years")
+    for rule, count in pl.concat(false_alerts)["rule"].value_counts(sort=True).rows():
+        print(f"{rule:28}{count / years:16.3f}")
     print(f"\n{'Days to find nine in ten':28}{'ours':>8}{'goal':>8}{'3 SD':>8}")
     for name, (scenario, metric, goal) in FAULTS.items():
         found = replicates(name, scenario)

@@ -36,6 +36,10 @@ class Scenario:
     """What is added to every score's logit from then on."""
     kept: float = 1.0
     """The share of rows that is left from then on."""
+    odds: float = 1.0
+    """What the odds of a positive are multiplied by from then on."""
+    labelled: float = 1.0
+    """The share of rows that get a label from then on."""
 
 
 BASIC = {
@@ -65,6 +69,11 @@ FAULTS = {
     "auc_down_0.02": (replace(_BRIEF, drop=0.02), "auc", 45),
     "scores_shifted": (replace(_BRIEF, shift=0.6, models=20), "psi", 1),
     "volume_halved": (replace(_BRIEF, kept=0.5, models=20), "n_predictions", 1),
+    "labels_halved": (replace(_BRIEF, labelled=0.5, models=20), "n_labelled", 1),
+    "auc_up_to_0.95": (replace(_BRIEF, drop=-0.17, models=20), "auc", 3),
+    "positives_up_by_half": (replace(_BRIEF, odds=1.5, models=20), "positive_rate", 7),
+    "flagged_share_tripled": (replace(_BRIEF, shift=0.6, models=20), "flagged_share", 7),
+    "recall_halved": (replace(_BRIEF, drop=0.10, models=20), "recall", 21),
 }
 
 
@@ -77,12 +86,16 @@ def simulate(scenario: Scenario, rng: np.random.Generator) -> pl.DataFrame:
     )
     true_auc = scenario.auc + scenario.wobble * _noise(scenario, rng) - scenario.drop * broken
     log_odds = np.log(scenario.prevalence / (1 - scenario.prevalence))
-    label = rng.logistic(size=len(day)) < (log_odds + scenario.swing * _noise(scenario, rng))[day]
+    luck = rng.logistic(size=len(day))
+    true_log_odds = log_odds + scenario.swing * _noise(scenario, rng) + np.log(scenario.odds) * broken
+    label = luck < true_log_odds[day]
     evidence = rng.normal(label * np.array([_gap(auc) for auc in true_auc])[day])
     gap = _gap(scenario.auc)
     logit = log_odds + gap * (evidence - gap / 2) + scenario.shift * broken[day]
     columns = {"day": np.datetime64(FIRST_DAY) + day, "score": 1 / (1 + np.exp(-logit)), "label": label}
-    return pl.DataFrame(columns | {"region": rng.integers(0, max(scenario.segments, 1), len(day), dtype=np.int16)})
+    found = pl.DataFrame(columns | {"region": rng.integers(0, max(scenario.segments, 1), len(day), dtype=np.int16)})
+    known = ~broken[day] | (rng.random(len(day)) < scenario.labelled)
+    return found.with_columns(pl.when(pl.Series(known)).then("label"))
 
 
 def _gap(auc: float) -> float:

@@ -114,10 +114,14 @@ def _with_detection_times(found: pl.DataFrame, stored: pl.DataFrame) -> pl.DataF
     found, now = found.with_row_index(), dt.datetime.now(dt.UTC)
     if found.is_empty() or stored.is_empty():
         return found.with_columns(detected_at=now)
-    # The stored incident that opened last before this one's end overlaps it, if any does.
-    earlier = stored.select(*KIND, "detected_at", was_opened="opened", was_closed="closed").sort("was_opened")
+    opening = [*KIND, "opened"]
+    found = found.join(stored.group_by(opening).agg(col("detected_at").min()), on=opening, how="left")
+    moved = stored.join(found, on=opening, how="anti").sort("opened")
+    moved = moved.select(*KIND, was_detected="detected_at", was_opened="opened", was_closed="closed")
+    # Of those, the one that opened last before an incident's end overlaps it, if any does.
     nearest = found.sort("latest").join_asof(
-        earlier, left_on="latest", right_on="was_opened", by=KIND, check_sortedness=False
+        moved, left_on="latest", right_on="was_opened", by=KIND, check_sortedness=False
     )
     overlaps = col("was_closed").is_null() | (col("was_closed") > col("opened"))
-    return nearest.with_columns(detected_at=pl.when(overlaps).then("detected_at").fill_null(now)).sort("index")
+    inherited = pl.when(overlaps).then("was_detected")
+    return nearest.with_columns(detected_at=pl.coalesce("detected_at", inherited, pl.lit(now))).sort("index")

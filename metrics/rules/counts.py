@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scorewatch.metrics.rules.findings import Flags, Floats, last_where, stretches
+from scorewatch.metrics.rules.arrays import Flags, Floats, last_where, stretches
 
 LIKE_WINDOWS = 4
 FELL, RECOVERED = 0.6, 0.75  # shares of the expected count

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scorewatch.metrics.rules.findings import Flags, Floats, Indices
+from scorewatch.metrics.rules.arrays import Flags, Floats, Indices
 
 FAR_LAGS = (5, 10)
 MOST_MEMORY = 0.92

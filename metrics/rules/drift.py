@@ -11,17 +11,8 @@ from polars import col
 
 from scorewatch.configs.figures import FIGURES
 from scorewatch.metrics.rules import cusum
-from scorewatch.metrics.rules.findings import (
-    Finding,
-    Flags,
-    Floats,
-    Move,
-    Series,
-    counted,
-    last_where,
-    shown,
-    stretches,
-)
+from scorewatch.metrics.rules.arrays import Flags, Floats, last_where, stretches
+from scorewatch.metrics.rules.findings import Finding, Move, Series, counted, shown
 from scorewatch.metrics.rules.record import Record
 from scorewatch.metrics.windows import WHOLE_POPULATION, first_day
 
@@ -93,6 +84,7 @@ class Track:
         self.heads = rows[self.firsts]
         steps = np.arange(self.lengths.max())[:, None]
         self._cells = np.where(steps < self.lengths, steps + self.firsts, len(rows))
+        self._packed: dict[str, Floats] = {}
         self.days, self.value = self.packed("date"), self.packed("_value")
         self.in_reference = self.days <= self.heads.select(self._reference_end().to_physical()).to_series().to_numpy()
         self.baseline = cusum.fit(
@@ -100,16 +92,16 @@ class Track:
         )
 
     def packed(self, column: str) -> Floats:
-        return np.append(self.rows[column].to_physical().cast(pl.Float64).to_numpy(), np.nan)[self._cells]
-
-    @cached_property
-    def figure(self) -> Floats:
-        return self.packed(self.signal.metric)
+        """A column of the windows, with a row per step and a column per series."""
+        if column not in self._packed:
+            values = self.rows[column].to_physical().cast(pl.Float64).to_numpy()
+            self._packed[column] = np.append(values, np.nan)[self._cells]
+        return self._packed[column]
 
     @cached_property
     def usual(self) -> Floats:
         """Each series' figure in the reference."""
-        return cusum.mean(self.figure, self.baseline.weights * self.in_reference)
+        return cusum.mean(self.packed(self.signal.metric), self.baseline.weights * self.in_reference)
 
     @cached_property
     def noise(self) -> Floats:
@@ -145,17 +137,7 @@ class Track:
             day: dt.date = self.rows["date"][int(self.firsts[series]) + step]
             return day
 
-        family = self._family(series)
-        days = self.days[:, family]
-        during = (
-            (days >= self.days[since, series]) & (days <= self.days[opened, series]) & ~self.in_reference[:, family]
-        )
-        weights = np.where(during, self.baseline.weights[:, family], 0)
-        values = cusum.mean(self.figure[:, family], weights)
-        expected = cusum.mean(self.packed(watch.against)[:, family], weights) if watch.against else self.usual[family]
-        moves = [Move(self.series[at], *pair) for at, *pair in zip(family, values, expected, strict=True)]
-        changes = cusum.mean(change[:, family], weights)
-        notable = changes * np.sqrt(weights.sum(axis=0)) > NOTABLE * self.noise[family]
+        move, *others = self._moves(watch, change, series, self.days[since, series], self.days[opened, series])
         first = int(self.firsts[series])
         rows = counted(self.rows["_rows"][first + since : first + opened + 1].to_numpy().sum(), self.signal.noun)
         n_reference = int(self.in_reference[:, series].sum())
@@ -163,15 +145,31 @@ class Track:
         return Finding(
             rule=watch.rule,
             metric=self.signal.metric,
-            move=moves[0],
+            move=move,
             since=date(since),
             opened=date(opened),
             closed=date(closed) if closed < self.lengths[series] else None,
             latest=date(min(closed, int(self.lengths[series])) - 1),
-            account=f"{self._story(watch, moves[0], series, reference)} since {date(since)}, on {rows}.{watch.advice}",
+            account=f"{self._story(watch, move, series, reference)} since {date(since)}, on {rows}.{watch.advice}",
             columns=self.signal.columns,
-            others=tuple(moves[at] for at in np.argsort(-changes) if at and notable[at]),
+            others=tuple(others),
         )
+
+    def _moves(self, watch: Watch, change: Floats, series: int, first: float, last: float) -> list[Move]:
+        """The series' move over those days, and then those of its segments that stand out, worst first."""
+        family = self._family(series)
+        days = self.days[:, family]
+        during = (days >= first) & (days <= last) & ~self.in_reference[:, family]
+        weights = np.where(during, self.baseline.weights[:, family], 0)
+
+        def mean(packed: Floats) -> Floats:
+            return cusum.mean(packed[:, family], weights)
+
+        values, changes = mean(self.packed(self.signal.metric)), mean(change)
+        expected = mean(self.packed(watch.against)) if watch.against else self.usual[family]
+        notable = changes * np.sqrt(weights.sum(axis=0)) > NOTABLE * self.noise[family]
+        chosen = [0, *(at for at in np.argsort(-changes) if at and notable[at])]
+        return [Move(self.series[family[at]], values[at], expected[at]) for at in chosen]
 
     def _story(self, watch: Watch, move: Move, series: int, reference: str) -> str:
         verb = "fell" if move.value < move.expected else "rose"

@@ -10,9 +10,10 @@ from polars import col
 from scorewatch.configs.figures import FIGURES, UP
 from scorewatch.metrics.confusion import PROPORTIONS
 from scorewatch.metrics.reference import SERIES
+from scorewatch.metrics.rules.arrays import Floats
 from scorewatch.metrics.rules.cusum import SLOW, Chart
 from scorewatch.metrics.rules.drift import Signal, Track, Watch, follow
-from scorewatch.metrics.rules.findings import Finding, Floats
+from scorewatch.metrics.rules.findings import Finding
 from scorewatch.metrics.rules.record import Record
 from scorewatch.metrics.samples import ratio
 

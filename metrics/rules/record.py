@@ -11,7 +11,7 @@ from polars import col
 from scorewatch.configs.alerts import Sensitivity
 from scorewatch.configs.schema import Monitor
 from scorewatch.metrics.reference import SERIES
-from scorewatch.metrics.rules.findings import Floats
+from scorewatch.metrics.rules.arrays import Floats
 from scorewatch.metrics.samples import ratio
 from scorewatch.metrics.windows import PERIOD, WHOLE_POPULATION, WINDOW
 
@@ -28,9 +28,9 @@ class Strictness(NamedTuple):
 
 
 STRICTNESS: dict[Sensitivity, Strictness] = {
-    "low": Strictness(1.5, 2.0),
+    "low": Strictness(1.3, 1.3),
     "normal": Strictness(1.0, 1.0),
-    "high": Strictness(0.75, 0.5),
+    "high": Strictness(0.8, 0.6),
 }
 
 

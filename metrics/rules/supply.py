@@ -12,19 +12,9 @@ from polars import col
 from scorewatch.configs.schema import MISSING
 from scorewatch.configs.values import Grain
 from scorewatch.metrics.rules import counts
+from scorewatch.metrics.rules.arrays import Flags, Floats, last_where, stretches
 from scorewatch.metrics.rules.counts import Shortfall
-from scorewatch.metrics.rules.findings import (
-    Finding,
-    Flags,
-    Floats,
-    Move,
-    Series,
-    counted,
-    last_where,
-    shown,
-    stretches,
-    when,
-)
+from scorewatch.metrics.rules.findings import Finding, Move, Series, counted, shown, when
 from scorewatch.metrics.rules.record import Record
 from scorewatch.metrics.windows import LENGTHS, WHOLE_POPULATION, first_day, has_matured, last_day, later
 

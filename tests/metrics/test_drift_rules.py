@@ -5,7 +5,7 @@ from polars import col
 
 import scorewatch
 from scorewatch.metrics.rules import cusum
-from scorewatch.metrics.rules.findings import stretches
+from scorewatch.metrics.rules.arrays import stretches
 from tests.alerting import OFFSET, broken, changed, during, judged, model, spans
 from tests.project import day
 
