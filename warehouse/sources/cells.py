@@ -59,8 +59,5 @@ def trimmed(text: str) -> str:
 
 
 def cleaned(text: str) -> str:
-    """Trimmed, and with each accent in one piece. Trimming is slow, so it is first seen to be needed."""
-    padded = f"ascii({text}) IN (32, 9, 160) OR " + " OR ".join(
-        f"suffix({text}, chr({code}))" for code in (32, 9, 160, 0)
-    )
-    return f"CASE WHEN {padded} THEN nullif(nfc_normalize({trimmed(text)}), '') ELSE nfc_normalize({text}) END"
+    """Trimmed, and with each accent in one piece."""
+    return f"nullif(nfc_normalize({trimmed(text)}), '')"

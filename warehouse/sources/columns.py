@@ -19,7 +19,7 @@ from scorewatch.configs.errors import DataError, listing, suggest
 from scorewatch.configs.sources import Spelling
 from scorewatch.warehouse.engine import literals, name
 from scorewatch.warehouse.sources.base import Scan, Wanted, column_key
-from scorewatch.warehouse.sources.cells import MISSING_WORDS, Cells, Steps, cleaned
+from scorewatch.warehouse.sources.cells import MISSING_WORDS, Cells, Steps, trimmed
 from scorewatch.warehouse.sources.numbers import read_number
 from scorewatch.warehouse.sources.times import Form, Time, read_numeric_time, read_time
 from scorewatch.warehouse.sources.user_sql import evaluate
@@ -90,6 +90,8 @@ class Typed(NamedTuple):
     id_kinds: tuple[IdKind, ...]
     parses_text: bool
     """Whether reading costs enough to be worth doing only once. If not, `rows` is the scan itself."""
+    untidy: list[str]
+    """The typed columns that are untyped text as it stands, and may need trimming."""
     raw_time: str | None
     """The prediction time as stored, if a filter on it lets Parquet skip row groups."""
 
@@ -131,7 +133,9 @@ def type_columns(scan: Scan, columns: Columns, spelling: Spelling, inferred: Inf
         time = find(columns.outcome_time)
         found["outcome_local"], found["outcome_utc"] = time.times(columns.outcome_zone)
         found["whole_day"] = time.whole_day()
-    return Typed(steps.rows, found, tuple(column.id_kind for column in ids), steps.count > 0, raw_time)
+    untyped = {f"{name(own)}::VARCHAR" for own in scan.untyped}
+    untidy = [typed for typed, sql in found.items() if sql in untyped]
+    return Typed(steps.rows, found, tuple(column.id_kind for column in ids), steps.count > 0, untidy, raw_time)
 
 
 def find_column(wanted: str, columns: Collection[str], where: str, section: str) -> str:
@@ -162,20 +166,24 @@ class _Column:
     def id(self, *, alone: bool) -> str:
         if self._own not in self._scan.untyped:
             return f"{self.sql}::BIGINT" if self.id_kind == "integer" else self.text()
-        text = self._steps.add(self.text())
+        own, text = self.sql, trimmed(self.sql)
         shortened = self._cells.refuse("is an id that a spreadsheet has shortened. Export the ids again, as text")
-        # Beside another id column, NA may well be a country.
-        missing = f"WHEN lower({text}) IN ({literals(MISSING_WORDS)}) THEN NULL" if alone else ""
-        # Most ids end in a digit and have no point, which is quick to see.
-        return rf"""CASE WHEN contains({text}, '.') OR contains({text}, ',') THEN CASE
-                WHEN regexp_full_match({text}, '\d[.,]\d{{1,9}}E\+\d\d') THEN {shortened}
-                ELSE regexp_replace({text}, '^(\d+)\.0$', '\1') END
-            WHEN strlen({text}) > 6 OR ascii({text}) BETWEEN 48 AND 57 THEN {text} {missing} ELSE {text} END"""
+        missing = MISSING_WORDS if alone else [""]  # beside another id column, NA may well be a country
+        could_be_missing = f"{own} >= '<' AND strlen({own}) <= 4"  # the longer words start with punctuation
+        is_odd = (
+            f"{own} < '0' OR {could_be_missing} OR contains({own}, '.') OR contains({own}, ',') OR suffix({own}, ' ')"
+        )
+        return self._steps.add(
+            rf"""CASE WHEN NOT ({is_odd}) THEN {own}
+            WHEN lower({text}) IN ({literals(missing)}) THEN NULL
+            WHEN regexp_full_match({text}, '\d[.,]\d{{1,9}}E\+\d\d') THEN {shortened}
+            ELSE regexp_replace({text}, '^(\d+)\.0$', '\1') END"""
+        )
 
     def text(self, *, empty_is_null: bool = True) -> str:
         """The same text whichever type a writer chose: 7, 7.0 and "7" are one value."""
         if self._own in self._scan.untyped:
-            return cleaned(self.sql)
+            return self.sql
         if self._type in ("FLOAT", "DOUBLE", "DECIMAL"):
             return rf"nullif(regexp_replace({self.sql}::VARCHAR, '\.0+$', ''), 'nan')"
         if self._type.startswith("TIMESTAMP"):

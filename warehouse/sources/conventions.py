@@ -15,7 +15,7 @@ from scorewatch.warehouse.engine import Engine, name
 from scorewatch.warehouse.sources.base import PART, Scan, Unsettled, column_key
 from scorewatch.warehouse.sources.cells import LONGEST_SHOWN, BadCell
 from scorewatch.warehouse.sources.numbers import UNCLEAR, decimal_shown
-from scorewatch.warehouse.sources.times import order_shown
+from scorewatch.warehouse.sources.times import USUAL_SPELLINGS, order_shown
 
 _SHOWN_BY = {"date_format": order_shown, "decimal": decimal_shown}
 _CHOICES = {"date_format": DATE_FORMATS, "decimal": (".", ",")}
@@ -42,7 +42,9 @@ class Conventions:
                     scan = scan.recover(error)
                 elif cell is None:
                     raise
-                elif cell.problem in _SHOWN_BY and not getattr(self.spelling, cell.problem):
+                elif cell.problem == USUAL_SPELLINGS:
+                    self.spelling = self.spelling.model_copy(update={"date_format": USUAL_SPELLINGS})
+                elif cell.problem in _SHOWN_BY and getattr(self.spelling, cell.problem) in (None, USUAL_SPELLINGS):
                     self.spelling = self.spelling.model_copy(update={cell.problem: self._settle(scan, cell)})
                 else:
                     raise self._complaint(scan, cell) from error

@@ -15,7 +15,7 @@ from scorewatch.configs.sources import Spelling
 from scorewatch.warehouse.engine import QUERY_ERRORS, Engine, aliased, explain_failure, literal
 from scorewatch.warehouse.sources import parquet, user_sql
 from scorewatch.warehouse.sources.base import PART, EmptySource, Scan, Source
-from scorewatch.warehouse.sources.cells import Steps
+from scorewatch.warehouse.sources.cells import Steps, cleaned
 from scorewatch.warehouse.sources.columns import Columns, IdKind, Inferred, Typed, type_columns
 from scorewatch.warehouse.sources.conventions import Conventions
 from scorewatch.warehouse.sources.evolution import with_later_columns
@@ -26,6 +26,8 @@ from scorewatch.warehouse.sources.spool import copy_to, rows_of
 class _Opened:
     scan: Scan
     typed: Typed
+    expressions: dict[str, str]
+    """SQL for each typed column, over the staged file if there is one."""
     staged: Path | None
 
 
@@ -120,12 +122,23 @@ class Reader:
             self._check_condition(key, condition, scan, inferred)
         typed = type_columns(scan, columns, conventions.spelling, inferred)
         if not typed.parses_text and (scan.files or not self._stage):
-            return _Opened(scan, typed, None)
+            return _Opened(scan, typed, _tidied(typed.expressions, typed.untidy), None)
         staged = self.engine.temporary_file()
-        conventions.rows(
-            scan, lambda rows: copy_to(staged, _query(type_columns(rows, columns, conventions.spelling, inferred)))
+
+        def typed_now(rows: Scan) -> Typed:
+            return type_columns(rows, columns, conventions.spelling, inferred)
+
+        conventions.rows(scan, lambda rows: copy_to(staged, _query(typed_now(rows))))
+        stored = _staged_as(typed)
+        # Tidying every row is slow, and a look at the few distinct values mostly shows that it is not needed.
+        untidy = [column for column in typed.untidy if self._needs_tidying(staged, stored[column])]
+        return _Opened(scan, typed, _tidied(stored, untidy), staged)
+
+    def _needs_tidying(self, staged: Path, column: str) -> bool:
+        values = f"SELECT DISTINCT {column} FROM ({rows_of(staged)})"
+        return bool(
+            self.engine.rows(f"SELECT bool_or({column} IS DISTINCT FROM {cleaned(column)}) FROM ({values})")[0][0]
         )
-        return _Opened(scan, typed, staged)
 
     def _check_condition(self, key: str, condition: str, scan: Scan, inferred: Inferred) -> None:
         rows = user_sql.with_types(Steps(scan.sql), inferred.in_conditions, self._conventions.spelling)
@@ -139,14 +152,25 @@ class Reader:
 
 
 def _query(typed: Typed) -> str:
-    return f"SELECT {aliased(typed.expressions)}, {PART} FROM ({typed.rows})"
+    kept = {column: typed.expressions[column] for column in _staged_as(typed).values()}
+    return f"SELECT {aliased(kept)}, {PART} FROM ({typed.rows})"
+
+
+def _staged_as(typed: Typed) -> dict[str, str]:
+    """Equal columns, such as the local time and UTC often are, are written once."""
+    first: dict[str, str] = {}
+    return {column: first.setdefault(sql, column) for column, sql in typed.expressions.items()}
+
+
+def _tidied(expressions: dict[str, str], untidy: list[str]) -> dict[str, str]:
+    return expressions | {column: cleaned(expressions[column]) for column in untidy}
 
 
 def _select(
     opened: _Opened, indexes: dict[int, int], id_kinds: Sequence[IdKind], days: tuple[dt.date, dt.date] | None
 ) -> str:
     scan, typed = opened.scan, opened.typed
-    expressions, time, conditions = typed.expressions, typed.raw_time, ["true"]
+    expressions, time, conditions = opened.expressions, typed.raw_time, ["true"]
     if scan.files and not opened.staged:
         rows, part_indexes = parquet.select([scan.files[position] for position in indexes]), list(indexes.values())
     else:
@@ -154,8 +178,7 @@ def _select(
         if len(indexes) < len(scan.parts):
             conditions.append(f"{PART} IN ({', '.join(map(str, indexes))})")
     if opened.staged:
-        rows = rows_of(opened.staged)
-        expressions, time = {column: column for column in expressions}, "local"
+        rows, time = rows_of(opened.staged), "local"
     if days and time:
         # Two days either side cover any pair of zones.
         conditions.append(f"{time} >= {literal(days[0])} - 2 AND {time} < {literal(days[1])} + 3")

@@ -11,7 +11,8 @@ if TYPE_CHECKING:
 
 
 def copy_to(file: Path, query: str) -> str:
-    return f"COPY ({query}) TO {literal(file)} (FORMAT parquet, COMPRESSION uncompressed)"
+    quickly = "COMPRESSION uncompressed, WRITE_BLOOM_FILTER false, DICTIONARY_SIZE_LIMIT 1024"
+    return f"COPY ({query}) TO {literal(file)} (FORMAT parquet, {quickly})"
 
 
 def rows_of(file: Path) -> str:

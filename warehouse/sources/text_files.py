@@ -16,7 +16,7 @@ from scorewatch.warehouse.engine import Engine
 from scorewatch.warehouse.sources.files import PACKED
 
 LONGEST_LINE = 2_000_000
-SAMPLE_BYTES = 32 * 2**20
+SAMPLE_BYTES = 16 * 2**20
 _BLOCK = 2**22
 
 

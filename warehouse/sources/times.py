@@ -7,7 +7,8 @@ from typing import NamedTuple
 from scorewatch.warehouse.engine import literal, literals
 from scorewatch.warehouse.sources.cells import Cells, Steps, trimmed
 
-_ZONE = r":\d\d(\.\d*)?([+-]\d\d(:?\d\d)?| UTC| \w+/[\w/+-]+)$"  # abbreviations such as IST stand for several zones
+USUAL_SPELLINGS = "usual spellings"
+_ZONE = r"\d (UTC|\w+/[\w/]+)$"  # abbreviations such as IST stand for several zones
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
 _CLOCK = r"(?:(?:[ ,:T_]+| at )(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? *(?:([ap])\.?m\.?)? *(.*))?"
 _PIECES = ["date", "hour", "minute", "second", "fraction", "half", "zone"]
@@ -40,14 +41,23 @@ class Time(NamedTuple):
 
 
 def read_time(cells: Cells, steps: Steps, date_format: str | None) -> Time:
-    """While `date_format` is None, the first date such as 01/02/2026 stops the query for it to be settled."""
+    """Most sources hold only ISO 8601, so while `date_format` is None any other value stops the query.
+
+    With USUAL_SPELLINGS, a date such as 01/02/2026 stops it, for the order to be settled.
+    """
+    if date_format is None:
+        at, form = _iso(cells.sql, steps)
+        return Time(
+            steps.add(f"coalesce({at}, CASE WHEN NOT {cells.are_missing} THEN {cells.refuse(USUAL_SPELLINGS)} END)"),
+            form,
+        )
     text, attempts = cells.sql, list[Time]()
 
     def unread() -> str:
         failed = "".join(f"{attempt.at} IS NULL AND " for attempt in attempts)
         return steps.add(f"CASE WHEN {failed}NOT {cells.are_missing} THEN {trimmed(text)} END")
 
-    if date_format and "%" in date_format:
+    if "%" in date_format:
         attempts.append(_by_pattern(text, steps, date_format))
     attempts.append(_iso(text, steps))
     odd = unread()
@@ -86,7 +96,7 @@ def _first(attempts: list[Time], present: str, cells: Cells, steps: Steps, date_
         'or a pattern such as "%Y%m"'
     )
     other = "is not a date or time such as 2026-01-31 09:30:00+01:00. Mend that value, or set `date_format`"
-    if date_format:
+    if date_format and date_format != USUAL_SPELLINGS:
         number = other = f'is not a date in the form "{date_format}". Mend that value, or `date_format`'
     complaint = f"""CASE WHEN NOT {present} OR {cells.sql} IS NULL THEN NULL
         WHEN try_cast({cells.sql} AS DOUBLE) IS NULL THEN {cells.refuse(other)} ELSE {cells.refuse(number)} END"""
@@ -96,11 +106,13 @@ def _first(attempts: list[Time], present: str, cells: Cells, steps: Steps, date_
 
 
 def _iso(text: str, steps: Steps) -> Time:
+    # The commonest forms come first, and are told without a regular expression.
     form = steps.add(
         rf"""CASE WHEN {text} IS NULL THEN NULL
-        WHEN strlen({text}) = 19 AND ({text})[17] = ':' THEN {Form.WALL_CLOCK:d}
+        WHEN strlen({text}) = 19 AND {text} LIKE '%:__:__' THEN {Form.WALL_CLOCK:d}
         WHEN strlen({text}) <= 10 THEN {Form.DAY:d}
-        WHEN suffix({text}, 'Z') OR suffix({text}, '+00:00') OR suffix({text}, '+00') THEN {Form.INSTANT:d}
+        WHEN suffix({text}, 'Z') OR contains({text}, '+') OR {text} LIKE '%:%-%' THEN {Form.INSTANT:d}
+        WHEN ({text})[20] = '.' AND try_cast(substr({text}, 21) AS UINTEGER) IS NOT NULL THEN {Form.WALL_CLOCK:d}
         WHEN regexp_matches({text}, '[ T]\d\d?:\d\d(:\d\d(\.\d*)?)?$') THEN {Form.WALL_CLOCK:d}
         WHEN regexp_matches({text}, {literal(_ZONE)}) THEN {Form.INSTANT:d} END"""
     )
