@@ -17,10 +17,12 @@ from scorewatch.warehouse.engine import Engine
 from scorewatch.warehouse.feed import Feed, open_feed
 from scorewatch.warehouse.history import History
 from scorewatch.warehouse.join_check import JoinCheck
+from scorewatch.warehouse.labels import Classes
 from scorewatch.warehouse.tables import TABLES, conform
 
 LOW_RATE = 0.8
 REVERSED_Z = -3
+CLASSES_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -59,34 +61,50 @@ def check(config: Config, name: str, as_of: dt.date) -> Findings:
             join_rate=col("model").replace_strict(rates, default=None, return_dtype=pl.Float64)
         )
         shown = models.select(
-            "model", "first_day", "last_day", "n_predictions", "join_rate", "n_labelled", "n_positive", "auc"
+            "model", "first_day", "last_day", "n_predictions", "join_rate", "n_labelled", "n_positive", "index"
         )
-        return Findings(name, _sources(feed, catalog.parts), _labels(feed, catalog.labels), shown.sort("model"), notes)
+        shown = shown.rename({"index": feed.monitor.rank_index}).sort("model")
+        return Findings(name, _sources(feed, catalog.parts), _labels(feed, catalog.labels), shown, notes)
 
 
 def _totals(windows: pl.DataFrame) -> pl.DataFrame:
-    """The AUC is over the pairs within each window. `z` is its distance from chance, in standard errors."""
-    pairs = col("pairs").cast(pl.Float64)
+    """`index`, the AUC or C index, counts pairs within windows. `z` is its standard errors from chance."""
+    pairs = (col("concordant") + col("discordant") + col("tied")).cast(pl.Float64)
     lead = (col("concordant") - col("discordant")).cast(pl.Float64).sum() / 2
     return windows.group_by("model").agg(
         col("n_predictions", "n_labelled", "n_positive", "n_excluded", "n_duplicate").sum(),
-        auc=pl.when(pairs.sum() > 0).then(0.5 + lead / pairs.sum()),
+        index=pl.when(pairs.sum() > 0).then(0.5 + lead / pairs.sum()),
         z=(lead / (pairs * (col("n_labelled") + 1) / 12).sum().sqrt()).fill_nan(None),
     )
 
 
 def _sources(feed: Feed, parts: pl.DataFrame) -> list[str]:
+    sample = [f"reference: {feed.development.open()[0].source.where}"] if feed.development else []
     return [
         f"{side}: {parts.filter(side=side)['rows'].sum():,} rows in {reader.source.where}"
         for side, reader in feed.readers.items()
-    ]
+    ] + sample
 
 
 def _labels(feed: Feed, found: pl.DataFrame) -> list[str]:
-    classes = feed.classes(found)
+    if feed.monitor.task == "multiclass":
+        return _classes(feed)
+    classes = feed.fields.classify(found)
     counts_as = dict.fromkeys(classes.positive, "positive") | dict.fromkeys(classes.negative, "negative")
     totals = found.group_by("label").agg(col("rows").sum()).sort("rows", "label", descending=[True, False])
     return [f'"{label}" {rows:,} ({counts_as.get(label, "not yet known")})' for label, rows in totals.iter_rows()]
+
+
+def _classes(feed: Feed) -> list[str]:
+    reader = feed.outcomes or feed.predictions
+    if not feed.fields.rules or not reader.versions:
+        return []
+    labelled = f"SELECT {feed.fields.label(Classes([], []))} AS label FROM ({reader.select(list(reader.versions))})"
+    found = feed.engine.rows(
+        f"SELECT label, count(*) FROM ({labelled}) WHERE label NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1"
+    )
+    more = [f"and {len(found) - CLASSES_SHOWN:,} more"] if len(found) > CLASSES_SHOWN else []
+    return [f'"{label}" {rows:,}' for label, rows in found[:CLASSES_SHOWN]] + more
 
 
 def _join_notes(join: JoinCheck, labelled: int) -> list[str]:
@@ -101,17 +119,20 @@ def _join_notes(join: JoinCheck, labelled: int) -> list[str]:
 
 
 def _score_notes(feed: Feed, models: pl.DataFrame) -> list[str]:
-    notes, section = [], f"[monitors.{feed.name}]"
-    turned = str(not feed.monitor.higher_is_positive).lower()
-    for model, auc in models.filter(col("z") < REVERSED_Z).select("model", "auc").sort("model").iter_rows():
+    notes, monitor = [], feed.monitor
+    has_positive = monitor.task in ("binary", "survival")
+    check_label = "Check that `positive` is the label that it predicts, or set" if has_positive else "Set"
+    mend = (
+        f"{check_label} higher_is_positive = {str(not monitor.higher_is_positive).lower()} in [monitors.{feed.name}]."
+    )
+    for model, index in models.filter(col("z") < REVERSED_Z).select("model", "index").sort("model").iter_rows():
         notes.append(
-            f'The score of "{model}" looks reversed: its AUC is {auc:.3f}, and would be {1 - auc:.3f} the other way '
-            f"round. Check that `positive` is the label that it predicts, "
-            f"or set higher_is_positive = {turned} in {section}."
+            f'The score of "{model}" looks reversed: its {"AUC" if monitor.task == "binary" else "C index"} is '
+            f"{index:.3f}, and would be {1 - index:.3f} the other way round. {mend}"
         )
     for column, fault in (("n_excluded", "have no score"), ("n_duplicate", "are logged twice")):
         if count := models[column].sum():
             notes.append(f"{count:,} rows {fault}, and are counted only in {column}.")
-    if models["n_labelled"].sum() and not models["n_positive"].sum():
+    if has_positive and models["n_labelled"].sum() and not models["n_positive"].sum():
         notes.append(f"No prediction has a positive label. Check `positive` in [monitors.{feed.name}.outcomes].")
     return notes

@@ -139,7 +139,7 @@ class Proposer:
         if len(values) > MOST_CATEGORIES:
             raise DataError(
                 f'Column "{label}" has many values ({listing(values.values(), 6)}), but a label takes two. '
-                "Name another column with --label."
+                "Name another column with --label. For classes or amounts, give --label none and then set `task`."
             )
         if "positive" in self.given or not set(values) <= {"0", "1", NONE}:
             text = f'Which value of "{label}" does the score predict?'

@@ -160,6 +160,29 @@ def test_check_explains(project, predictions, outcomes, note):
     assert note in check(project, predictions, outcomes, monitor(outcomes={"time": "ts", "horizon": "9 days"}))
 
 
+@pytest.mark.parametrize(
+    ("task", "score", "outcomes", "shown"),
+    [
+        ("regression", "score", {"label": "left"}, "looks reversed: its C index is 0.000"),
+        ("survival", "left", {"duration": "left"}, "looks reversed: its C index is 0.000"),
+        ("multiclass", "region", {"label": "region"}, f'"north" {(ROWS["region"] == "north").sum()}'),
+    ],
+)
+def test_check_other_tasks(project, task, score, outcomes, shown):
+    rows = (
+        ROWS.with_columns(left=1 - col("score")).unique("score", maintain_order=True) if task != "multiclass" else ROWS
+    )
+    assert shown in check(project, rows, rows, monitor({"score": score}, outcomes, task=task))
+
+
+def test_check_tries_a_development_sample(project):
+    churn = monitor(reference={"source": project.write("sample.csv", ROWS).name})
+    assert "reference: sample.csv" in check(project, churn=churn)
+    project.write("sample.csv", ROWS.drop("score"))
+    with pytest.raises(ScorewatchError, match=r'sample\.csv: there is no column "score"'):
+        check(project, churn=churn)
+
+
 def test_check_goes_on_after_a_monitor_fails(project):
     project.write_days([0]).configure(monitors={"bad": monitor({"score": "nope"}), "good": monitor()})
     done = project.cli("check")

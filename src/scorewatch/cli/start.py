@@ -109,7 +109,7 @@ def check(config: ConfigOption = DEFAULT_CONFIG, as_of: AsOfOption = None, form:
             )
         )
     if rows and form != Format.TABLE:
-        print_rows(pl.concat(rows), form)
+        print_rows(pl.concat(rows, how="diagonal"), form)
     if failures:
         failed = ScorewatchError("\n".join(f"{monitor}: {error}" for monitor, error in failures))
         failed.exit_code = max(error.exit_code for _, error in failures)
@@ -122,7 +122,8 @@ def _described(found: "Findings") -> str:
     from scorewatch.cli.rows import table
 
     rates = pl.Series("join_rate", [None if rate is None else f"{rate:.1%}" for rate in found.models["join_rate"]])
-    models = found.models.with_columns(rates) if rates.count() else found.models.drop("join_rate")
+    models = found.models.with_columns(rates)
+    models = pl.DataFrame([column for column in models if column.count()])
     facts = [*found.sources, *([f"labels: {', '.join(found.labels)}"] if found.labels else [])]
     lines = [found.monitor, *(f"  {fact}" for fact in facts), "", table(models), ""]
     return printable(
