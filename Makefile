@@ -16,6 +16,7 @@ lint: .venv/.dev
 
 bench: .venv/.bench programs
 	$(BIN)/python -m benchmarks.backfill
+	$(BIN)/python -m benchmarks.sources
 
 programs: | $(BIN)/python
 	.ci/install-programs

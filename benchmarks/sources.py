@@ -78,7 +78,7 @@ def time_large_csv(root: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("kinds", nargs="*", default=[*tables.KINDS, "large-csv"])
-    parser.add_argument("--rows", type=int, default=1_000_000, help="the larger size; a sheet holds 1,048,575")
+    parser.add_argument("--rows", type=int, default=500_000, help="the larger size; a sheet holds about a million")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as root:
         if kinds := [kind for kind in options.kinds if kind != "large-csv"]:

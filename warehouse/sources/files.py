@@ -31,7 +31,10 @@ class FileSource:
     def parts(self) -> list[Part]:
         parts = []
         for name in sorted(self._names()):
-            seen = os.stat(self._path(name))  # noqa: PTH116 (pathlib costs more than the call)
+            try:
+                seen = os.stat(self._path(name))  # noqa: PTH116 (pathlib costs more than the call)
+            except FileNotFoundError:  # a link to nothing, or a file that has just gone
+                continue
             if stat.S_ISREG(seen.st_mode):
                 # The change time catches a file that was replaced with its old size and modification time.
                 parts.append(Part(name, f"{seen.st_size}:{seen.st_mtime_ns}:{seen.st_ctime_ns}"))
@@ -61,15 +64,18 @@ class FileSource:
 
 
 def data_files(names: Iterable[str], pattern: str, is_folder: bool) -> list[str]:
-    """Without what writers leave beside their data, unless the pattern spells that out."""
-    spelt = set(Path(pattern).parts)
-    asks_for_hidden = not is_folder and not _is_data(Path(pattern).name)
-    return [
-        name
-        for name in names
-        if (asks_for_hidden or all(_is_data(step) or step in spelt for step in name.replace(os.sep, "/").split("/")))
-        and (not is_folder or (format_of(name) and not Path(name).name.lower().startswith("readme")))
-    ]
+    """Without what writers leave beside their data, unless the pattern asks for it."""
+    spelt = {".", *Path(pattern).parts}
+
+    def is_wanted(name: str) -> bool:
+        *folders, file = name.replace(os.sep, "/").split("/")
+        if not all(step in spelt or _is_data(step) for step in folders):
+            return False
+        if is_folder:
+            return _is_data(file) and format_of(file) is not None and not file.lower().startswith("readme")
+        return _is_data(file) or (not file.startswith(("~$", "._")) and format_of(file) is not None)
+
+    return list(filter(is_wanted, names))
 
 
 def format_of(name: str) -> str | None:

@@ -86,7 +86,7 @@ def _explain(files: dict[str, str], error: Exception) -> NoReturn:
             for number, line in enumerate(lines(part, file), 1):
                 if line.strip():
                     _record(part, number, line)
-            cause = re.sub(r"^.*?\": ?", "", str(error).splitlines()[0].replace(file, part))
+            cause = re.sub(r'^.*?",? ', "", str(error).splitlines()[0])
             raise DataError(f"{part}: cannot be read: {cause} Mend the file, or remove it.") from error
     raise error
 

@@ -2,7 +2,6 @@
 
 import lzma
 import re
-import shutil
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -24,7 +23,10 @@ def as_utf8(part: str, file: str, encoding: str | None, engine: Engine) -> str:
     """The file itself, or a temporary copy."""
     if part.lower().rpartition(".")[2] in PACKED:
         with _opened(part, file) as packed, (copy := engine.temporary_file()).open("wb") as unpacked:
-            shutil.copyfileobj(packed, unpacked, _BLOCK)
+            while block := packed.read(_BLOCK):
+                if len(block) > 2 * LONGEST_LINE and b"\n" not in block and b"\r" not in block:
+                    raise too_long(part)
+                unpacked.write(block)
         file = str(copy)
     encoding = encoding or encoding_of(_sample(file))
     if encoding is None:

@@ -240,6 +240,19 @@ def test_a_folder_leaves_out_what_is_not_data_and_reads_partitions(tmp_path):
     assert found.rows() == [("São/Paulo", 0.5), (None, 0.5)]
 
 
+def test_a_glob_takes_what_it_matches_but_locks_and_unfinished_work(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("a.csv", "_b.csv", "~$a.csv", "_temporary/c.csv", "_SUCCESS"):
+        write(tmp_path, "score\n0.5\n", name)
+    (tmp_path / "gone.csv").symlink_to("nowhere")
+    assert [len(read(source, score="score")) for source in (".", "**/*", "_temporary/*.csv")] == [1, 2, 1]
+
+
+def test_an_endless_line_is_not_unpacked(tmp_path):
+    with pytest.raises(DataError, match=r"a\.csv\.gz: the line is over"):
+        rows_of(write(tmp_path, gzip.compress(b"x" * 2**23) * 5_000, "a.csv.gz"))
+
+
 SQL_TABLE = """id;amount;active;code;opened;version;note
 007;99,5;TRUE;007;13/01/2026;1.10;
 008;1000;false;12;01/02/2026;1.1;
