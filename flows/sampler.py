@@ -2,11 +2,13 @@
 
 import datetime as dt
 from collections.abc import Callable, Iterator
+from itertools import product
 from typing import TypeVar
 
 import polars as pl
 from polars import col
 
+from scorewatch.configs.schema import ALL
 from scorewatch.flows.grouping import Grouper
 from scorewatch.flows.ledger import COUNTS, MODEL_DAY, SCHEMAS
 from scorewatch.flows.plan import Planner
@@ -20,6 +22,7 @@ from scorewatch.warehouse.spill import Spill
 BATCH_ROWS = 1_000_000
 # Files that hold many days are scanned again for each batch, which is worth larger batches.
 RESCANNING_BATCH_ROWS = 3_000_000
+ROWS_AT_ONCE = 4_000_000
 Result = TypeVar("Result")
 
 
@@ -31,7 +34,7 @@ class Sampler:
         self._counted = [SCHEMAS["days"].to_frame().select(*MODEL_DAY, *COUNTS)]
         self._grouper = Grouper(feed.fields, feed.monitor.segments, f"[monitors.{feed.name}]", feed.pairing)
         # Rows that carry many columns come in smaller batches.
-        self._width = max(1, (len(feed.fields.selected) + len(feed.segments) + len(feed.pairing)) // 3)
+        self._width = 1 + (len(feed.fields.selected) + len(feed.segments) + len(feed.pairing)) // 3
         self.rows_pulled = 0
 
     @property
@@ -43,6 +46,8 @@ class Sampler:
         """Pull those of `days` not yet pulled, and `use` each batch's samples. Those in `keep` can be taken again."""
         days = self._planner.days.join(days, on=MODEL_DAY, how="semi").join(self.counted, on=MODEL_DAY, how="anti")
         batches = list(self._batches(days))
+        largest = max((batch.rows for batch, _ in batches), default=0)
+        self._make_room(largest, "The largest day of one model")
         for reader, parts in (
             (self._feed.predictions, {part for batch, _ in batches for part in batch.prediction_parts}),
             (self._feed.outcomes, {part for batch, _ in batches for part in batch.outcome_parts}),
@@ -61,7 +66,7 @@ class Sampler:
             return use(found), counts.select(*MODEL_DAY, *COUNTS), int(wanted["rows"].sum())
 
         results = []
-        for result, counts, rows in spread(work, batches):
+        for result, counts, rows in spread(work, batches, self._at_once(largest)):
             results.append(result)
             self._counted.append(counts)
             self.rows_pulled += rows
@@ -69,24 +74,44 @@ class Sampler:
         return results
 
     def take(self, days: pl.DataFrame, by: list[str], use: Callable[[pl.DataFrame], Result]) -> list[Result]:
-        """`use` the kept samples of `days`, in batches that never split a group `by`, with `by` joined to them."""
+        """`use` the kept samples of `days`, with `by` joined to them.
+
+        A batch never splits a group `by`, except that a large one comes a segment at a time.
+        """
         days = days.join(self._planner.days.select(*MODEL_DAY, "rows"), on=MODEL_DAY)
         groups = days.group_by(by).agg(col("rows").sum()).sort(by[::-1])
-        copies = self._width + len(self._feed.segments)
-        batches = in_batches(enumerate(groups["rows"] * copies), BATCH_ROWS)
+        segments, largest = [ALL, *self._feed.monitor.segments], groups.select(col("rows").max()).item() or 0
+        self._make_room(largest, "The largest week, month or reference")
+        limit = BATCH_ROWS // (self._width + len(segments) - 1)
+        apart = segments if largest > limit else [None]
 
-        def work(batch: list[int]) -> Result:
-            wanted = days.join(groups[batch], on=by, how="semi").drop("rows")
-            found = self._spill.take(wanted.select("model", date="day")).rename({"date": "day"}).drop("grain")
-            return use(found.join(wanted, on=MODEL_DAY))
+        def work(job: tuple[list[int], str | None]) -> list[Result]:
+            wanted = days.join(groups[job[0]], on=by, how="semi").drop("rows")
+            found = self._spill.take(wanted.select("model", date="day"), job[1])
+            if found.is_empty():
+                return []
+            keys = found.select("model", day="date").with_row_index().join(wanted, on=MODEL_DAY, maintain_order="left")
+            found = found if len(keys) == len(found) else found[keys["index"]]
+            return [use(found.drop("grain", "date").hstack(keys.drop("index", "model")))]
 
-        return list(spread(work, batches))
+        jobs = product(in_batches(enumerate(groups["rows"]), limit), apart)
+        return [result for results in spread(work, jobs, self._at_once(largest)) for result in results]
+
+    def _at_once(self, rows: int) -> int:
+        """Large batches go one at a time. DuckDB and Polars spread each over the cores themselves."""
+        return max(1, ROWS_AT_ONCE // max(rows * self._width, BATCH_ROWS))
+
+    def _make_room(self, rows: int, what: str) -> None:
+        if rows * self._width > ROWS_AT_ONCE:
+            from scorewatch.warehouse.memory import require_room
+
+            self._feed.engine.allow(require_room(rows, self._width, what))
 
     def _batches(self, days: pl.DataFrame) -> Iterator[tuple[Batch, pl.DataFrame]]:
         """Each batch, and the models and days in it that are wanted."""
         catalog, links = self._planner.catalog, self._planner.links.filter(side="outcomes")
         largest_part = catalog.parts.select(col("rows").max()).item() or 0
-        limit = RESCANNING_BATCH_ROWS if largest_part > 4 * RESCANNING_BATCH_ROWS else BATCH_ROWS
+        limit = RESCANNING_BATCH_ROWS if largest_part > RESCANNING_BATCH_ROWS else BATCH_ROWS
         per_day: list[tuple[dt.date, int]] = days.group_by("day").agg(col("rows").sum()).sort("day").rows()
         for dates in in_batches(per_day, limit // self._width):
             on_dates = days.filter(col("day").is_in(dates))

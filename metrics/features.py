@@ -22,7 +22,7 @@ NEW_ONES_SHOWN = 5
 def distribution(samples: pl.DataFrame, features: Mapping[str, str]) -> pl.DataFrame:
     """The bins of each model's features and their counts. `features` gives the name of each detail."""
     whole, found = samples.filter(WHOLE_POPULATION), []
-    for detail, feature in features.items():
+    for detail, feature in features.items() if len(whole) else ():
         names = [name for name in ("state", detail, "weight", "sample_weight") if f"row_{name}" in samples.columns]
         models = aggregate(
             whole, ["model"], **{f"row_{name}": col(f"row_{name}").explode(keep_nulls=False) for name in names}

@@ -12,7 +12,7 @@ import polars as pl
 
 from scorewatch.configs.errors import DataError, HistoryError
 
-MEMORY_LIMIT = "600MB"  # beyond it DuckDB spills to the scratch folder
+MEMORY_LIMIT = 500 * 10**6  # beyond it DuckDB spills to the scratch folder
 _REFUSAL = "scorewatch says: "
 
 
@@ -31,10 +31,11 @@ class Engine:
         self._frames: dict[str, object] = {}
         scratch.mkdir(parents=True, exist_ok=True)
         self.connection = connect(
-            memory_limit=MEMORY_LIMIT,
+            memory_limit=f"{MEMORY_LIMIT}B",
             temp_directory=str(scratch / "spill"),
             preserve_insertion_order=False,
             enable_external_file_cache=False,
+            allocator_bulk_deallocation_flush_threshold="64MB",  # or what a join freed stays taken while Polars works
         )
 
     def __enter__(self) -> Self:
@@ -42,6 +43,10 @@ class Engine:
 
     def __exit__(self, *_: object) -> None:
         self.connection.close()
+
+    def allow(self, size: int) -> None:
+        """Let DuckDB use this many bytes, for a window that is too large for the usual limit."""
+        self.rows(f"SET memory_limit = '{max(size, MEMORY_LIMIT)}B'")
 
     def temporary_file(self) -> Path:
         return self.scratch / f"{uuid4().hex}.tmp"

@@ -101,12 +101,14 @@ class Puller:
     def _predictions(self, batch: Batch) -> str:
         first, last = batch.days[0], batch.days[-1]
         rows = self._scored(self._feed.predictions.select(batch.prediction_parts, self._id_kinds, (first, last)))
-        conditions = [f"local >= {literal(first)} AND local < {literal(last)} + 1"]
-        held = self._catalog.contents.filter(col("day").is_between(first, last))
-        if not held["day"].is_in(batch.days).all():
-            conditions.append(f"local::DATE IN ({literals(batch.days)})")
-        if not held["model"].is_in(batch.models).all():
-            conditions.append(f"model IN ({literals(batch.models)})")
+        held = self._catalog.contents.filter(col("part").is_in(batch.prediction_parts))
+        between = held.filter(col("day").is_between(first, last))
+        needed = {
+            f"local::DATE BETWEEN {literal(first)} AND {literal(last)}": len(between) < len(held),
+            f"local::DATE IN ({literals(batch.days)})": not between["day"].is_in(batch.days).all(),
+            f"model IN ({literals(batch.models)})": not between["model"].is_in(batch.models).all(),
+        }
+        conditions = [condition for condition, is_needed in needed.items() if is_needed] or ["true"]
         # On the stored column DuckDB searches once per distinct name, and otherwise once per row.
         missing = batch.models.index(MISSING) if MISSING in batch.models else 0
         model = f"coalesce(list_position([{literals(batch.models)}], own_model) - 1, {missing})"

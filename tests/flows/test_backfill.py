@@ -7,11 +7,16 @@ from sklearn.metrics import roc_auc_score
 
 import scorewatch
 from scorewatch.flows import sampler
-from scorewatch.warehouse import id_index, spill
+from scorewatch.warehouse import id_index, memory, spill
 from tests import brute_force
 from tests.project import at, cases, day, monitor
 
-EVERYTHING = {"grains": ["day", "week", "month"], "segments": ["region"], "thresholds": [0.3, {"top": 0.2}]}
+EVERYTHING = {
+    "grains": ["day", "week", "month"],
+    "segments": ["region"],
+    "features": ["score"],
+    "thresholds": [0.3, {"top": 0.2}],
+}
 
 
 def test_every_window_is_computed_from_its_own_rows(project):
@@ -37,6 +42,7 @@ def test_batch_sizes_and_spilling_change_no_figure(project, monkeypatch):
         (sampler, "BATCH_ROWS", 300),
         (sampler, "RESCANNING_BATCH_ROWS", 200),
         (spill, "IN_MEMORY_BYTES", 2_000),
+        (spill, "APART_BYTES", 100),
         (id_index, "SHARD_ENTRIES", 300),
         (id_index, "SLICE_ENTRIES", 200),
     ]:
@@ -105,3 +111,10 @@ def test_stray_times_are_reported_and_never_the_reference(project, caplog):
     found = project.table("metrics")
     assert found["date"].to_list() == [dt.date(2001, 1, 1), day(0), day(1), day(2)]
     assert found["psi"].null_count() == 0
+
+
+def test_a_window_too_large_for_memory_is_refused(project, monkeypatch):
+    monkeypatch.setattr(sampler, "ROWS_AT_ONCE", 100)
+    monkeypatch.setattr(memory, "available", lambda: 500 * memory.BYTES_PER_ROW)
+    with pytest.raises(scorewatch.RunFailed, match="1,000 rows, which need about"):
+        project.write_days([0], rows=1_000).configure().backfill()
