@@ -160,6 +160,8 @@ class Config(Section):
     """When `serve` runs, as a cron line."""
     notify: Annotated[Names, Field(repr=False)] = []
     """Apprise URLs that get alerts. ${NAME} reads the environment."""
+    dask_scheduler: Name | None = None
+    """The address of a Dask cluster to measure on, such as "tcp://host:8786". ${NAME} reads the environment."""
     monitors: Annotated[dict[Annotated[Name, Field(max_length=80)], Monitor], Field(min_length=1)]
     """The monitors, by name."""
     _path: Path = PrivateAttr(default=Path("scorewatch.toml"))

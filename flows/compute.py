@@ -26,15 +26,23 @@ class Computed(NamedTuple):
     examined: pl.DataFrame
 
 
+class Measured(NamedTuple):
+    tables: dict[str, pl.DataFrame]
+    counted: pl.DataFrame
+    """The whole-population counts of each model and day that was pulled."""
+
+
 class _Batch(NamedTuple):
     tallies: measure.Tallies
     features: pl.DataFrame
 
 
-def compute_windows(feed: Feed, planner: Planner, sampler: Sampler, ledger: Ledger, planned: pl.DataFrame) -> Computed:
-    members = with_periods(planner.known_days(ledger)).join(planned, on=PERIOD, how="semi")
-    tables = _measure(feed, planner, sampler, ledger.baseline_of(feed.monitor), members)
-    examined = freeze.examine(planner, ledger.days, members, sampler.counted)
+def settle(
+    planner: Planner, ledger: Ledger, planned: pl.DataFrame, members: pl.DataFrame, measured: Measured
+) -> Computed:
+    """Keep what was measured, except for the periods that have a frozen day among their `members`."""
+    tables, counted = measured
+    examined = freeze.examine(planner, ledger.days, members, counted)
     # A window that was never stored has nothing to protect.
     held = members.join(examined.filter("held"), on=MODEL_DAY).join(ledger.windows, on=PERIOD, how="semi")
     periods = planned.join(held, on=PERIOD, how="anti")
@@ -53,9 +61,9 @@ def compute_windows(feed: Feed, planner: Planner, sampler: Sampler, ledger: Ledg
     )
 
 
-def _measure(
+def measure_periods(
     feed: Feed, planner: Planner, sampler: Sampler, baseline: Baseline, members: pl.DataFrame
-) -> dict[str, pl.DataFrame]:
+) -> Measured:
     """`members` are the days of each planned period."""
     monitor, fields = feed.monitor, feed.fields
     wanted = members.filter(col("grain").is_in(monitor.grains))
@@ -85,11 +93,15 @@ def _measure(
         return compared.with_columns(champion=pl.lit(monitor.champion))
 
     found = sampler.take(daily.join(sampler.counted, on=MODEL_DAY, how="semi"), PERIOD, tally)
-    found += sampler.pull(pl.concat([members, rivals]), keep=pl.concat([longer, rivals]), use=tally_days)
+    found += sampler.pull(days_needed(planner, members), keep=pl.concat([longer, rivals]), use=tally_days)
     found += sampler.take(longer, PERIOD, lambda days: tally(samples.pool(days, WINDOW)))
     compared = sampler.take(rivals, ["grain", "date"], compare)
     tables = _tables(feed, baseline, [batch for batch in found if batch])
-    return tables | {"comparisons": pl.concat(compared) if compared else pl.DataFrame()}
+    return Measured(tables | {"comparisons": pl.concat(compared) if compared else pl.DataFrame()}, sampler.counted)
+
+
+def days_needed(planner: Planner, members: pl.DataFrame) -> pl.DataFrame:
+    return pl.concat([members, _rivals(planner, members.filter(col("grain").is_in(planner.monitor.grains)))])
 
 
 def _rivals(planner: Planner, wanted: pl.DataFrame) -> pl.DataFrame:

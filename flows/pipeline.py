@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 import polars as pl
 from polars import col
@@ -25,6 +25,9 @@ from scorewatch.warehouse.engine import Engine
 from scorewatch.warehouse.feed import open_feed
 from scorewatch.warehouse.history import History
 from scorewatch.warehouse.transaction import writing
+
+if TYPE_CHECKING:
+    from scorewatch.flows.cluster import Cluster
 
 log = logging.getLogger(__name__)
 RETRY_SECONDS = (1, 5)
@@ -68,13 +71,14 @@ def directly(step: str, subject: str, work: Callable[[], Value], /) -> Value:
 
 
 def execute(config: Config, request: Request, run_step: StepRunner = directly) -> list[MonitorResult]:
-    names = request.monitors_in(config)
+    names, cluster = request.monitors_in(config), _cluster(config, request, in_flow=run_step is not directly)
     results: list[MonitorResult] = []
     failures, undelivered = [], []
     try:
         history = History(config.history_folder)
         with history.lock():
-            results = [_update(config, name, history, request, run_step) for name in names]
+            with cluster.connected(history.scratch) if cluster else nullcontext():
+                results = [_update(config, name, history, request, run_step, cluster) for name in names]
             failures = [f"{result.monitor}: {result.error}" for result in results if result.error]
             if request.command == "run":
                 undelivered = run_step("notify", "alerts", lambda: notify(config, history, names))
@@ -104,23 +108,44 @@ def preview(config: Config, request: Request) -> pl.DataFrame:
     return pl.concat(planned)
 
 
-def _update(config: Config, name: str, history: History, request: Request, run_step: StepRunner) -> MonitorResult:
+def as_message(error: Exception) -> ScorewatchError:
+    if isinstance(error, ScorewatchError):
+        return error
+    log.debug("The traceback:", exc_info=error)
+    return ScorewatchError(f"{type(error).__name__}: {error}. Set SCOREWATCH_DEBUG=1 for a traceback.")
+
+
+def _cluster(config: Config, request: Request, in_flow: bool) -> "Cluster | None":
+    if request.workers == 1 or not (request.workers or config.dask_scheduler):
+        return None
+    try:
+        if in_flow:
+            from scorewatch.flows.prefect_cluster import PrefectCluster
+
+            return PrefectCluster(config, request.workers)
+        from scorewatch.flows.cluster import Cluster
+    except ImportError as error:
+        asked = "--workers" if request.workers else "`dask_scheduler`"
+        raise ConfigError(f"{asked} needs Dask. Install it with: pip install prefect-dask") from error
+    return Cluster(config, request.workers)
+
+
+def _update(
+    config: Config, name: str, history: History, request: Request, run_step: StepRunner, cluster: "Cluster | None"
+) -> MonitorResult:
     result, started_at, clock = MonitorResult(name), dt.datetime.now(dt.UTC), time.perf_counter()
     try:
         for pause in (*RETRY_SECONDS, None):
             try:
-                _attempt(config, history, request, run_step, result)
+                _attempt(config, history, request, run_step, cluster, result)
                 break
             except TransientError as error:
                 if pause is None:
                     raise
                 log.warning("%s: trying again in %d s, after: %s", name, pause, error)
                 time.sleep(pause)
-    except ScorewatchError as error:
-        result.error = error
     except Exception as error:  # a fault in one monitor must not stop the others
-        log.debug("The traceback:", exc_info=True)
-        result.error = ScorewatchError(f"{type(error).__name__}: {error}. Set SCOREWATCH_DEBUG=1 for a traceback.")
+        result.error = as_message(error)
     result.seconds = time.perf_counter() - clock
     # A full disk that failed the run fails its record too, and has been reported.
     with suppress(HistoryError) if result.error else nullcontext():
@@ -128,11 +153,18 @@ def _update(config: Config, name: str, history: History, request: Request, run_s
     return result
 
 
-def _attempt(config: Config, history: History, request: Request, run_step: StepRunner, result: MonitorResult) -> None:
+def _attempt(
+    config: Config,
+    history: History,
+    request: Request,
+    run_step: StepRunner,
+    cluster: "Cluster | None",
+    result: MonitorResult,
+) -> None:
     name = result.monitor
     with writing(history.root), Engine(history.scratch) as engine:
         plan = run_step("plan", name, lambda: steps.plan(open_feed(config, name, engine), history, request))
-        computed, result.rows = run_step("measure", name, lambda: steps.measure(plan))
+        computed, result.rows = run_step("measure", name, lambda: steps.measure(plan, cluster))
         run_step("store", name, lambda: steps.store(plan, computed, history))
     result.windows, result.models = len(computed.tables["metrics"]), plan.models
     result.frozen_days = computed.ledger.days.filter("frozen")["day"].n_unique()

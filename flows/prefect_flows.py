@@ -43,10 +43,11 @@ def backfill_flow(
     monitors: list[str] | None = None,
     models: list[str] | None = None,
     restate: bool = False,
+    workers: int | None = None,
 ) -> list[MonitorResult]:
     """Compute the days from `start` to `end`, both included. It stores alerts and sends none."""
-    chosen = tuple(monitors or ()), tuple(models or ())
-    return _execute(config, lambda loaded: Request("backfill", as_of or today(loaded), start, end, *chosen, restate))
+    chosen = tuple(monitors or ()), tuple(models or ()), restate, workers
+    return _execute(config, lambda loaded: Request("backfill", as_of or today(loaded), start, end, *chosen))
 
 
 def start_flow(config: Config, request: Request) -> list[MonitorResult]:
@@ -57,8 +58,8 @@ def start_flow(config: Config, request: Request) -> list[MonitorResult]:
         raise RunFailed([str(error), *undelivered], []) from error
     if request.command == "run":
         return run_flow(str(config.path), request.as_of)
-    chosen = list(request.monitors), list(request.models)
-    return backfill_flow(request.start, request.end, str(config.path), request.as_of, *chosen, request.restate)
+    chosen = list(request.monitors), list(request.models), request.restate, request.workers
+    return backfill_flow(request.start, request.end, str(config.path), request.as_of, *chosen)
 
 
 def check_server() -> None:

@@ -23,10 +23,14 @@ class Request:
     monitors: tuple[str, ...] = ()
     models: tuple[str, ...] = ()
     restate: bool = False
+    workers: int | None = None
+    """Processes of this machine to measure on, whatever cluster the config names. With 1, this process does."""
 
     def __post_init__(self) -> None:
         if self.end < self.start:
             raise ConfigError(f"--end {self.end} is before --start {self.start}. Swap them.")
+        if self.workers is not None and (not isinstance(self.workers, int) or self.workers < 1):
+            raise ConfigError(f"--workers {self.workers!r} is not a number of processes. Give 1 or more.")
         if not dt.date(1971, 1, 1) <= self.as_of <= LAST_AS_OF:
             raise ConfigError(f"--as-of {self.as_of} is out of range. Give a day between 1971 and {LAST_AS_OF.year}.")
 

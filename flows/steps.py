@@ -3,13 +3,14 @@
 import datetime as dt
 import logging
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import polars as pl
 from polars import col
 
 from scorewatch.configs.errors import DataError
 from scorewatch.flows import progress
-from scorewatch.flows.compute import Computed, compute_windows
+from scorewatch.flows.compute import Computed, measure_periods, settle
 from scorewatch.flows.estimate import estimate
 from scorewatch.flows.ledger import MODEL_DAY, Ledger
 from scorewatch.flows.plan import Planner, with_periods
@@ -22,6 +23,9 @@ from scorewatch.warehouse.feed import Feed, digest
 from scorewatch.warehouse.history import History
 from scorewatch.warehouse.store import replace_windows, stored_months
 from scorewatch.warehouse.survey import survey
+
+if TYPE_CHECKING:
+    from scorewatch.flows.cluster import Cluster
 
 log = logging.getLogger(__name__)
 FURTHEST_AHEAD = dt.timedelta(days=366)
@@ -76,14 +80,21 @@ def plan(feed: Feed, history: History, request: Request) -> Plan:
     return Plan(feed, planner, ledger, stored_catalog, stored, absence)
 
 
-def measure(plan: Plan) -> tuple[Computed, int]:
+def measure(plan: Plan, cluster: "Cluster | None" = None) -> tuple[Computed, int]:
     """Pull and measure what the plan asks for. Also returns the number of rows pulled."""
-    planner = plan.planner
-    with progress.working(f"{plan.feed.name}: measuring") as bar:
-        sampler = Sampler(plan.feed, planner, bar.advance)
+    feed, planner = plan.feed, plan.planner
+    with progress.working(f"{feed.name}: measuring") as bar:
+        sampler = Sampler(feed, planner, bar.advance)
         bar.expect(plan.rows)
-        ledger = update_references(plan.feed, planner, sampler, plan.ledger)
-        return compute_windows(plan.feed, planner, sampler, ledger, planner.windows(ledger)), sampler.rows_pulled
+        ledger = update_references(feed, planner, sampler, plan.ledger)
+        baseline, planned = ledger.baseline_of(feed.monitor), planner.windows(ledger)
+        members = with_periods(planner.known_days(ledger)).join(planned, on=PERIOD, how="semi")
+        if cluster is None or members.is_empty():
+            measured = measure_periods(feed, planner, sampler, baseline, members)
+            return settle(planner, ledger, planned, members, measured), sampler.rows_pulled
+    measured = cluster.measure(feed.name, planner, baseline, members)
+    pulled = planner.days.join(pl.concat([sampler.counted, measured.counted]), on=MODEL_DAY, how="semi")
+    return settle(planner, ledger, planned, members, measured), int(pulled["rows"].sum())
 
 
 def store(plan: Plan, computed: Computed, history: History) -> None:

@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING
 
@@ -39,13 +40,15 @@ def backfill(
     monitor: str | Sequence[str] = (),
     model: str | Sequence[str] = (),
     restate: bool = False,
+    workers: int | None = None,
 ) -> "list[MonitorResult]":
     """Compute the days from `start` to `end`, both included. It stores alerts and sends none.
 
-    `restate` also overwrites frozen windows. Raises RunFailed as `run` does.
+    `restate` also overwrites frozen windows. `workers` measures on that many Dask processes.
+    Raises RunFailed as `run` does.
     """
     loaded = load_config(config)
-    return _start(loaded, _request(loaded, start, end, as_of, monitor, model, restate))
+    return _start(loaded, replace(_request(loaded, start, end, as_of, monitor, model, restate), workers=workers))
 
 
 def plan(

@@ -53,6 +53,9 @@ def backfill(
     restate: Annotated[
         bool, typer.Option("--restate", help="Compute it all again, and overwrite frozen days.")
     ] = False,
+    workers: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Measure on N Dask processes of this machine.")
+    ] = None,
     fail_on_alert: FailOnAlertOption = False,
     form: FormatOption = Format.TABLE,
 ) -> None:
@@ -61,15 +64,15 @@ def backfill(
     Example: scorewatch backfill --start 2026-01-01 --end 2026-03-31
     """
 
-    def call(function: Callable[..., Result]) -> Result:
+    def call(function: Callable[..., Result], **more: object) -> Result:
         return function(
-            config, start=start, end=end, as_of=as_of, monitor=monitor or (), model=model or (), restate=restate
+            config, start=start, end=end, as_of=as_of, monitor=monitor or (), model=model or (), restate=restate, **more
         )
 
     if dry_run:
         _print_plan(call(scorewatch.plan), form)
     else:
-        _print_results(lambda: call(scorewatch.backfill), form, fail_on_alert)
+        _print_results(lambda: call(scorewatch.backfill, workers=workers), form, fail_on_alert)
 
 
 def serve(
