@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 LOOPBACK = "127.0.0.1"
 # More groups even out the load and lose less to a killed worker, but each lists the sources again.
 GROUPS_PER_THREAD = 3
-SECONDS_TO_CONNECT, SECONDS_WITHOUT_WORKERS = 5, 120
+SECONDS_TO_CONNECT, SECONDS_WITHOUT_WORKERS = 10, 120
 _LOCAL_SETTINGS = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
