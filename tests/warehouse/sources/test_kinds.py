@@ -213,6 +213,14 @@ def test_no_password_is_shown_or_stored(project, postgres):
         read(f"postgresql://ada@127.0.0.1:{closed}/db", {"table": "t"}, time="ts")
 
 
+def test_init_asks_for_the_table_and_keeps_the_password_out(project, postgres):
+    servers.execute(postgres, first=cases(0), second=cases(1))
+    started = project.cli("init", "--predictions", postgres, input="second\n")
+    assert servers.PASSWORD not in started.stdout + started.stderr + project.config.read_text()
+    checked = project.cli("check", env=os.environ | {"DB_PASSWORD": servers.PASSWORD})
+    assert f"{day(1)}  {day(1)}" in checked.stdout, started.stderr + checked.stderr
+
+
 def put(s3, path, data):
     with s3.open_output_stream(f"{servers.BUCKET}/{path}", compression=None) as stream:
         stream.write(data)
