@@ -11,7 +11,7 @@ import duckdb
 
 from scorewatch.configs.errors import DataError, TransientError
 from scorewatch.configs.sources import SourceConfig
-from scorewatch.warehouse.engine import MEMORY_LIMIT, Engine, connect, explain_failure, literal, name
+from scorewatch.warehouse.engine import Engine, connect, explain_failure, literal, name
 from scorewatch.warehouse.sources import user_sql
 from scorewatch.warehouse.sources.base import PART, Scan, Source, Wanted, column_key
 from scorewatch.warehouse.sources.cells import Steps
@@ -73,8 +73,9 @@ class DuckFileTable(_DuckTable):
     @contextmanager
     def _connection(self) -> Iterator[duckdb.DuckDBPyConnection]:
         """Held only while it is read, since it keeps writers out."""
+        [(limit,)] = self._engine.rows("SELECT current_setting('memory_limit')")
         spill = str(self._engine.temporary_file())
-        with self._explaining(), connect(memory_limit=MEMORY_LIMIT, temp_directory=spill) as connection:
+        with self._explaining(), connect(memory_limit=limit, temp_directory=spill) as connection:
             connection.execute(f"ATTACH {literal(self._file)} (TYPE duckdb, READ_ONLY)")
             [(database,)] = connection.execute("SELECT database_name FROM duckdb_databases() WHERE readonly").fetchall()
             yield connection.execute(f"USE {name(database)}")
