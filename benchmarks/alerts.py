@@ -2,9 +2,11 @@
 
 import argparse
 import datetime as dt
+import re
 import sys
 import tempfile
 import zlib
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -12,30 +14,34 @@ import polars as pl
 from polars import col
 
 import scorewatch
-from benchmarks.alerts_scenarios import FAULTS, FIRST_DAY, HEALTHY, REFERENCE_DAYS, Scenario, simulate
+from benchmarks.alerts_scenarios import (
+    BEYOND_BINARY,
+    FAULTS,
+    FIRST_DAY,
+    HEALTHY,
+    REFERENCE_DAYS,
+    Scenario,
+    development_sample,
+    monitor,
+    table,
+)
 
 MOST_FALSE_AUC_ALERTS, MOST_FALSE_ALERTS = 0.5, 1.0  # a model-year
 
 
 def run(name: str, scenario: Scenario, seed: int, folder: Path, sensitivity: str) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Our alerts, and those of the common rule."""
-    config, table = folder / "scorewatch.toml", folder / "rows.parquet"
-    if not table.exists():
+    config, rows = folder / "scorewatch.toml", folder / "rows.parquet"
+    if not rows.exists():
         folder.mkdir(parents=True, exist_ok=True)
         rng = np.random.default_rng([seed, zlib.crc32(name.encode())])
-        models = (simulate(scenario, rng).with_columns(model=pl.lit(f"m{at}")) for at in range(scenario.models))
-        pl.concat(models).sort("day").write_parquet(table, compression="lz4")
-    config.write_text(
-        f"""[monitors.m]
-        sensitivity = "{sensitivity}"
-        grains = ["{scenario.grain}"]
-        segments = {["region"] if scenario.segments else []}
-        predictions = {{ source = "rows.parquet", time = "day", score = "score", model = "model" }}
-        outcomes = {{ label = "label", delay = "0 days" }}"""
-    )
+        table(scenario, rng).sort("day").write_parquet(rows, compression="lz4")
+        if scenario.developed:
+            development_sample(scenario, rng).write_parquet(folder / "development.parquet")
+    config.write_text(f'[monitors.m]\nsensitivity = "{sensitivity}"\n{monitor(scenario)}')
     end = FIRST_DAY + dt.timedelta(scenario.days - 1)
     scorewatch.backfill(config, start=FIRST_DAY, end=end)
-    alerts, metrics = (pl.read_parquet(folder / "history" / table / "**/*.parquet") for table in ("alerts", "metrics"))
+    alerts, metrics = (pl.read_parquet(folder / "history" / each / "**/*.parquet") for each in ("alerts", "metrics"))
     return alerts, three_sigma(metrics.filter(segment="all"))
 
 
@@ -55,33 +61,36 @@ def days_to_find(alerts: pl.DataFrame, scenario: Scenario) -> list[float]:
     return [(day - start).days + 1 for day in first] + [np.inf] * (scenario.models - len(first))
 
 
-def measure(seeds: list[int], root: Path, sensitivity: str) -> bool:
+def measure(seeds: list[int], root: Path, sensitivity: str, only: str) -> bool:
     def replicates(name: str, scenario: Scenario) -> list[tuple[pl.DataFrame, pl.DataFrame]]:
         return [run(name, scenario, seed, root / f"{name}-{seed}", sensitivity) for seed in seeds]
 
-    met, false_alerts = True, []
-    print(f"{'False alerts a model-year':28}{'AUC':>8}{'any':>8}{'3 SD':>8}")
-    for name, scenario in HEALTHY.items():
+    healthy, faults = ({name: each[name] for name in each if re.search(only, name)} for each in (HEALTHY, FAULTS))
+    met, rules = True, Counter[str]()
+    print(f"{'False alerts a model-year':28}{'ranking':>8}{'any':>8}{'3 SD':>8}")
+    for name, scenario in healthy.items():
         ours, common = (pl.concat(frames) for frames in zip(*replicates(name, scenario), strict=True))
-        false_alerts.append(ours)
+        rules.update(ours["rule"])
         years = scenario.models * len(seeds)
-        auc, every = len(ours.filter(metric="auc")) / years, len(ours) / years
+        auc, every = len(ours.filter(col("metric").is_in(["auc", "c_index"]))) / years, len(ours) / years
         met &= auc <= MOST_FALSE_AUC_ALERTS and every <= MOST_FALSE_ALERTS
-        compared = f"{len(common) / years:8.2f}" if scenario.grain == "day" else ""
+        compared = f"{len(common) / years:8.2f}" if scenario.grain == "day" and name not in BEYOND_BINARY else ""
         print(f"{name:28}{auc:8.2f}{every:8.2f}{compared}", flush=True)
-    years = len(seeds) * sum(scenario.models for scenario in HEALTHY.values())
+    years = len(seeds) * sum(scenario.models for scenario in healthy.values())
     print(f"\nBy rule, over all {years} model-years")
-    for rule, count in pl.concat(false_alerts)["rule"].value_counts(sort=True).rows():
+    for rule, count in rules.most_common():
         print(f"{rule:28}{count / years:16.3f}")
     print(f"\n{'Days to find nine in ten':28}{'ours':>8}{'goal':>8}{'3 SD':>8}")
-    for name, (scenario, metric, goal) in FAULTS.items():
+    for name, (scenario, metric, goal) in faults.items():
         found = replicates(name, scenario)
         ours_days, common_days = (
             np.quantile([days for each in tables for days in days_to_find(each, scenario)], 0.9, method="inverted_cdf")
             for tables in ([ours.filter(metric=metric) for ours, _ in found], [common for _, common in found])
         )
         met &= bool(ours_days <= goal)
-        print(f"{name:28}{ours_days:8.0f}{goal:8}" + (f"{common_days:8.0f}" if metric == "auc" else ""), flush=True)
+        print(
+            f"{name:28}{ours_days:8.0f}{goal:8}" + (f"{common_days:8.0f}" if name.startswith("auc") else ""), flush=True
+        )
     return met
 
 
@@ -89,10 +98,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=[1])
     parser.add_argument("--sensitivity", choices=["low", "normal", "high"], default="normal")
-    parser.add_argument("--keep", type=Path, help="a folder that keeps the data, 2 GB a seed, for the next run")
+    parser.add_argument("--only", default="", help="a pattern for the names of the scenarios to run")
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the data for the next run")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        sys.exit(0 if measure(options.seeds, options.keep or Path(scratch), options.sensitivity) else 1)
+        sys.exit(0 if measure(options.seeds, options.keep or Path(scratch), options.sensitivity, options.only) else 1)
 
 
 if __name__ == "__main__":

@@ -6,13 +6,25 @@ from typing import TYPE_CHECKING, Literal, Self, cast
 from pydantic import field_validator, model_validator
 
 from scorewatch.configs.errors import listing, suggest
-from scorewatch.configs.figures import FIGURES, WITH_INTERVAL, Figure
+from scorewatch.configs.figures import FIGURES, LIMITABLE, WITH_INTERVAL, Figure
 from scorewatch.configs.values import Grain, Label, Name, Names, Number, Section
 
 if TYPE_CHECKING:
     from scorewatch.configs.schema import Monitor
 
-RuleName = Literal["ranking", "too_good", "calibration", "cuts", "score_shift", "volume", "outcomes", "source_loss"]
+RuleName = Literal[
+    "ranking",
+    "too_good",
+    "calibration",
+    "cuts",
+    "error",
+    "score_shift",
+    "feature_drift",
+    "challenger",
+    "volume",
+    "outcomes",
+    "source_loss",
+]
 Sensitivity = Literal["low", "normal", "high"]
 Severity = Literal["warning", "critical"]
 
@@ -21,7 +33,7 @@ class Limit(Section):
     """A fixed limit on one figure."""
 
     metric: Name
-    """A column of `metrics` or `confusion`."""
+    """A column of `metrics` or `confusion`, or `auc_difference`."""
     below: Number | None = None
     """Alert when the figure is less than this."""
     above: Number | None = None
@@ -37,6 +49,8 @@ class Limit(Section):
     """Judge only the cut at this threshold. By default every cut."""
     top: Number | None = None
     """Judge only the cut that flags this share."""
+    decision: bool = False
+    """Judge only the decision that was really taken."""
     whole_interval: bool = False
     """Alert only when the figure's whole 95% interval is past the limit."""
 
@@ -47,8 +61,8 @@ class Limit(Section):
     @field_validator("metric")
     @classmethod
     def _known(cls, metric: str) -> str:
-        if metric not in FIGURES:
-            raise ValueError(f"there is no such metric. {suggest(metric, FIGURES, 'metrics')}".rstrip("."))
+        if metric not in LIMITABLE:
+            raise ValueError(f"there is no such metric. {suggest(metric, LIMITABLE, 'metrics')}".rstrip("."))
         return metric
 
     @model_validator(mode="after")
@@ -70,14 +84,26 @@ class Limit(Section):
             yield f"sets `whole_interval`, but only {listing(WITH_INTERVAL)} have an interval. Remove it"
         if self.segment_value is not None and self.segment is None:
             yield "sets `segment_value`, so name its column in `segment` too"
-        if self.threshold is not None and self.top is not None:
-            yield "sets both `threshold` and `top`. Write one limit for each"
-        if (self.threshold, self.top) != (None, None) and figure.table != "confusion":
-            yield "names a cut, but that metric does not depend on one. Remove `threshold` or `top`"
+        cuts = [key for key in ("threshold", "top", "decision") if key in self.model_dump(exclude_defaults=True)]
+        if len(cuts) > 1:
+            yield f"sets both `{cuts[0]}` and `{cuts[1]}`. Write one limit for each"
+        if cuts and figure.table != "confusion":
+            yield f"names a cut, but that metric does not depend on one. Remove `{cuts[0]}`"
 
     def misfits(self, monitor: "Monitor") -> Iterator[str]:
         """Why the limit could never fire on this monitor."""
         tops = [getattr(cut, "top", None) for cut in monitor.cuts]
+        if monitor.task not in self.figure.tasks:
+            own = (name for name in LIMITABLE if monitor.task in FIGURES[name].tasks)
+            yield f"is not measured for a {monitor.task} task. Use one of {listing(own, 40)}"
+        if self.metric in ("auc", "brier", "log_loss", "psi", "mean_score") and predicts_a_class(monitor):
+            yield "needs scores, but `score` is a predicted class. Give a probability column for each class"
+        if self.metric == "auc_change" and not monitor.development_sample:
+            yield "needs a development sample. Set `source` under reference"
+        if self.figure.table == "comparisons" and not monitor.champion:
+            yield "needs a `champion`. Name one"
+        if self.decision and not monitor.predictions.decision:
+            yield "is for the decision taken. Set `decision` under predictions"
         if self.grain and self.grain not in monitor.grains:
             yield f'is for the grain "{self.grain}". Add that to `grains`'
         if self.segment not in (None, "all", *monitor.segments):
@@ -86,12 +112,21 @@ class Limit(Section):
             yield "needs labels. Add an `outcomes` table"
         if self.figure.of_probabilities and not monitor.is_probability:
             yield 'needs probabilities, but score_type is "rank". Remove it'
-        if self.figure.table == "confusion" and not monitor.cuts:
+        if (
+            self.figure.table == "confusion"
+            and monitor.task == "binary"
+            and not (monitor.cuts or monitor.predictions.decision)
+        ):
             yield "needs a cut. Set `thresholds`"
         if self.threshold not in (None, *monitor.fixed_cuts):
             yield f"is for the threshold {self.threshold:g}. Add that to `thresholds`"
         if self.top not in (None, *tops):
             yield f"is for the cut {{ top = {self.top:g} }}. Add that to `thresholds`"
+
+
+def predicts_a_class(monitor: "Monitor") -> bool:
+    """Whether predictions have no scores at all."""
+    return monitor.task == "multiclass" and isinstance(monitor.predictions.score, str)
 
 
 class AlertSettings(Section):

@@ -43,7 +43,7 @@ def judge(history: History, name: str, monitor: Monitor, request: Request) -> pl
 
 def not_judged(history: History, name: str, monitor: Monitor) -> pl.DataFrame:
     """For `status`: each `model`, and in `not_judged` what the rules are still waiting for, and why."""
-    return waiting(_record(history, name, monitor, _judged_until(history, name), with_cuts=False))
+    return waiting(_record(history, name, monitor, _judged_until(history, name), only_metrics=True))
 
 
 def _judged_until(history: History, name: str) -> dt.date:
@@ -58,14 +58,14 @@ def _until(request: Request, before: dt.date) -> dt.date:
     return max(request.last_day, min(before, max(request.as_of, dt.datetime.now(dt.UTC).date())))
 
 
-def _record(history: History, name: str, monitor: Monitor, until: dt.date, *, with_cuts: bool = True) -> Record:
+def _record(history: History, name: str, monitor: Monitor, until: dt.date, *, only_metrics: bool = False) -> Record:
     ledger = Ledger.load(history, name)
     contents, units = (history.read_state(name, part, catalog.SCHEMAS[part]) for part in ("contents", "units"))
     grains = monitor.grains if monitor.limits else [monitor.finest_grain]
     tomorrow = pl.lit(until + dt.timedelta(days=1))
     ended = pl.any_horizontal((col("grain") == grain) & (col("date") < first_day(tomorrow, grain)) for grain in grains)
-    metrics = history.read("metrics", name, book.columns(monitor, "metrics")).filter(ended)
-    files = history.files("confusion", name) if with_cuts else []
+    columns, baseline = book.columns(monitor), ledger.baseline_of(monitor)
+    metrics = history.read("metrics", name, columns.pop("metrics")).filter(ended)
     for grain in set(grains) - {"day"}:
         # A week or month that was computed before it ended, and not since, lacks some of its days.
         period = {"grain": pl.lit(grain), "date": first_day(col("day"), grain)}
@@ -79,9 +79,10 @@ def _record(history: History, name: str, monitor: Monitor, until: dt.date, *, wi
         monitor=monitor,
         until=until,
         metrics=metrics,
-        confusion=history.read_files("confusion", files, book.columns(monitor, "confusion")),
+        tables={} if only_metrics else {table: history.read(table, name, names) for table, names in columns.items()},
         spans=ledger.spans_of(monitor),
-        references=ledger.references_of(monitor),
+        references=baseline.references,
+        developed=baseline.developed,
         uncomputed=in_source.join(computed, on=["model", "date"], how="anti"),
         arrivals=units.drop_nulls("outcome_day").group_by(day="outcome_day").agg(col("rows").sum()),
         losses=ledger.days.join(losses, on=["model", "day"], how="semi"),

@@ -43,17 +43,29 @@ class Baseline(NamedTuple):
     weights: Floats
 
 
-def fit(value: Floats, size: Floats, variance: Floats, in_reference: Flags, calm: float) -> Baseline:
+class Anchor(NamedTuple):
+    """A level that is known without any window, for the series that have none in the reference."""
+
+    level: Floats | float = 0.0
+    error: Floats | float = 0.0
+    doubt: float = 0.0
+    """The variation between windows to assume until some have been seen."""
+
+
+def fit(value: Floats, size: Floats, variance: Floats, in_reference: Flags, calm: float, anchor: Anchor) -> Baseline:
     """`variance` is each window's own sampling variance, and `calm` the least variation that any model has."""
     n_reference = in_reference.sum(axis=0)
     # A small window's own variance is as noisy as its value, so weights come from the reference's, scaled by size.
     unit = mean(variance * size, size * in_reference)
-    sampling = np.where(n_reference > 0, unit / size, variance)
-    centre = _quantile(value, in_reference, 0.5)
+    anchored = n_reference == 0
+    sampling = np.where(anchored, variance, unit / size)
+    centre = np.where(anchored, anchor.level, _quantile(value, in_reference, 0.5))
     scale = (_quantile(np.abs(value - centre), in_reference, 0.9) / 1.645) ** 2
-    scale += calm**2 * (1 + 12 / np.maximum(n_reference, 1))
+    scale += calm**2 * (1 + 12 / np.maximum(n_reference, 1)) + anchored * anchor.doubt**2
     ordinary = np.where(_in_wild_run((value - centre) / np.sqrt(np.maximum(scale, sampling))), np.nan, value)
     wobble, lasting = _variation(ordinary, sampling, scale, n_reference, calm)
+    doubt = anchored * anchor.doubt**2 / (1 + np.arange(len(value))[:, None] / FEW_WINDOWS) ** 2
+    wobble, lasting = wobble + doubt, lasting + doubt
 
     weights = 1 / (sampling + np.take_along_axis(wobble, np.maximum(n_reference - 1, 0)[None], axis=0))
     shares = np.where(in_reference, weights, 0)
@@ -61,6 +73,7 @@ def fit(value: Floats, size: Floats, variance: Floats, in_reference: Flags, calm
     reach = (OUTLIER + 1) * np.sqrt(scale + np.maximum(sampling, variance))
     level = np.nansum(shares * np.clip(value, centre - reach, centre + reach), axis=0)
     error = np.sqrt(np.nansum(shares**2 * sampling, axis=0) + (shares**2).sum(axis=0) * lasting)
+    level, error = np.where(anchored, anchor.level, level), np.where(anchored, anchor.error, error)
     sampling = np.maximum(sampling, variance)
     return Baseline(level, error, np.sqrt(sampling + wobble), np.sqrt(sampling + lasting), weights)
 

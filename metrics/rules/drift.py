@@ -2,14 +2,15 @@
 
 import datetime as dt
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from polars import col
 
 from scorewatch.configs.figures import FIGURES
+from scorewatch.configs.schema import ALL
 from scorewatch.metrics.rules import cusum
 from scorewatch.metrics.rules.arrays import Flags, Floats, last_where, stretches
 from scorewatch.metrics.rules.findings import Finding, Move, Series, counted, shown
@@ -17,12 +18,13 @@ from scorewatch.metrics.rules.record import Record
 from scorewatch.metrics.windows import WHOLE_POPULATION, first_day
 
 STAND_IN_DAYS = {"day": 28, "week": 56, "month": 89}
+Least = Callable[["Track"], Floats | float]
+NOTHING = pl.lit(None, pl.Float64)
 FEWEST_ROWS = 100
 NOTABLE = 2.5  # standard errors, for a segment to be named beside the whole population
 
 
-@dataclass(frozen=True)
-class Signal:
+class Signal(NamedTuple):
     """How to read a figure from a frame of windows. A window is passed over where `value` or `size` is undefined."""
 
     metric: str
@@ -35,16 +37,23 @@ class Signal:
     """The standard deviation of `value` that even the steadiest model is allowed."""
     columns: str
     noun: str = "labelled row"
-    zero_without_reference: bool = False
-    """The value is itself a distance from the reference, and so needs none of the reference's windows."""
+    anchor: pl.Expr = NOTHING
+    """The value to expect of a series that has no window in the reference. Otherwise its first windows stand in."""
+    anchor_error: pl.Expr = NOTHING
+    doubt: float = 0.0
+    """The variation between windows to assume of such a series at first."""
 
 
-@dataclass(frozen=True)
-class Watch:
+def change_story(move: Move, usual: float, reference: str) -> str:
+    verb = "fell" if move.value < usual else "rose"
+    return f"{verb} from {shown(usual)} in {reference} to {shown(move.value)}"
+
+
+class Watch(NamedTuple):
     """What counts as a departure."""
 
     rule: str
-    least: Callable[["Track"], Floats | float]
+    least: Least
     """The smallest change that matters."""
     directions: tuple[int, ...] = ()
     """By default those in which the figure gets worse."""
@@ -54,12 +63,19 @@ class Watch:
     """An ideal value. A move counts only as far as it leads further from that than the reference was."""
     against: str | None = None
     """A column that says what the figure should be. By default it is the reference's figure."""
+    story: Callable[[Move, float, str], str] = change_story
+    """Words for a move, given the figure in the reference and a name for the reference."""
     advice: str = ""
 
 
 def follow(record: Record, windows: pl.DataFrame, signal: Signal, *watches: Watch) -> Iterator[Finding]:
+    if track := track_of(record, windows, signal):
+        for watch in watches:
+            yield from track.findings(watch)
+
+
+def track_of(record: Record, windows: pl.DataFrame, signal: Signal) -> "Track | None":
     """`windows` are in order of `series` and `date`."""
-    watches = tuple(watch for watch in watches if watch.rule not in record.monitor.rules_off)
     start = first_day(col("start"), record.monitor.finest_grain)
     usable = windows.lazy().with_columns(_value=signal.value, _size=signal.size, _variance=signal.variance)
     usable = usable.with_columns(_rows=signal.rows).filter(
@@ -67,11 +83,8 @@ def follow(record: Record, windows: pl.DataFrame, signal: Signal, *watches: Watc
     )
     if record.monitor.segments:  # a long tail of tiny segments would take much memory, and could show nothing
         usable = usable.filter(WHOLE_POPULATION | (col("_rows").sum().over("series") >= FEWEST_ROWS))
-    if watches and len(rows := usable.collect(engine="in-memory")):
-        track = Track(record, rows, signal)
-        for watch in watches:
-            for direction in watch.directions or FIGURES[signal.metric].worse:
-                yield from track.departures(watch, direction)
+    rows = usable.collect(engine="in-memory")
+    return Track(record, rows, signal) if len(rows) else None
 
 
 class Track:
@@ -86,9 +99,18 @@ class Track:
         self._cells = np.where(steps < self.lengths, steps + self.firsts, len(rows))
         self._packed: dict[str, Floats] = {}
         self.days, self.value = self.packed("date"), self.packed("_value")
-        self.in_reference = self.days <= self.heads.select(self._reference_end().to_physical()).to_series().to_numpy()
+        end, level, error = (
+            self.heads.with_columns(
+                _end=self._reference_end().to_physical(), _level=signal.anchor, _error=signal.anchor_error
+            )[["_end", "_level", "_error"]]
+            .fill_null(0)
+            .to_numpy()
+            .T
+        )
+        self.in_reference = self.days <= end
+        anchor = cusum.Anchor(level, error, signal.doubt)
         self.baseline = cusum.fit(
-            self.value, self.packed("_size"), self.packed("_variance"), self.in_reference, signal.calm
+            self.value, self.packed("_size"), self.packed("_variance"), self.in_reference, signal.calm, anchor
         )
 
     def packed(self, column: str) -> Floats:
@@ -101,7 +123,8 @@ class Track:
     @cached_property
     def usual(self) -> Floats:
         """Each series' figure in the reference."""
-        return cusum.mean(self.packed(self.signal.metric), self.baseline.weights * self.in_reference)
+        mean = cusum.mean(self.packed(self.signal.metric), self.baseline.weights * self.in_reference)
+        return np.where(self.in_reference[0], mean, self.baseline.level)
 
     @cached_property
     def noise(self) -> Floats:
@@ -115,15 +138,19 @@ class Track:
     def series(self) -> list[Series]:
         return [Series(*row) for row in self.heads.select(col(*(n for n in Series._fields if n in self.heads))).rows()]
 
-    def departures(self, watch: Watch, direction: int) -> Iterator[Finding]:
+    def findings(self, watch: Watch) -> Iterator[Finding]:
+        if watch.rule not in self.record.monitor.rules_off:
+            for direction in watch.directions or FIGURES[self.signal.metric].worse:
+                yield from self._departures(watch, direction)
+
+    def _departures(self, watch: Watch, direction: int) -> Iterator[Finding]:
         base, noise = self.baseline, self.noise
         level = base.level if watch.target is None else watch.target + direction * np.abs(base.level - watch.target)
         change = np.where(self.in_reference, np.nan, direction * (self.value - level))
         least, error = np.asarray(watch.least(self)) * self.record.strictness.size, base.error * noise
         # With many segments, one or another always has a wild day. It takes two.
-        sudden_chart = watch.sudden._replace(
-            longest_step=np.where(self.is_daily_segment, 0.6 * watch.sudden.alarm, np.inf)
-        )
+        longest_step = np.where(self.is_daily_segment, 0.6 * watch.sudden.alarm, watch.sudden.longest_step)
+        sudden_chart = watch.sudden._replace(longest_step=longest_step)
         sudden = cusum.evidence(change, base.spread * noise, error, least, sudden_chart)
         slow = cusum.evidence(change, base.lasting_spread * noise, error, least, watch.slow)
         strongest = np.maximum(sudden, slow)
@@ -137,7 +164,9 @@ class Track:
             day: dt.date = self.rows["date"][int(self.firsts[series]) + step]
             return day
 
-        move, *others = self._moves(watch, change, series, self.days[since, series], self.days[opened, series])
+        days = self.days[since, series], self.days[opened, series]
+        [move] = self.moves([series], change, days, watch.against, notable=-np.inf)
+        others = self.moves(self._segments_of(series), change, days, watch.against)
         first = int(self.firsts[series])
         rows = counted(self.rows["_rows"][first + since : first + opened + 1].to_numpy().sum(), self.signal.noun)
         n_reference = int(self.in_reference[:, series].sum())
@@ -150,50 +179,43 @@ class Track:
             opened=date(opened),
             closed=date(closed) if closed < self.lengths[series] else None,
             latest=date(min(closed, int(self.lengths[series])) - 1),
-            account=f"{self._story(watch, move, series, reference)} since {date(since)}, on {rows}.{watch.advice}",
+            account=f"{watch.story(move, self.usual[series], reference)} since {date(since)}, on {rows}.{watch.advice}",
             columns=self.signal.columns,
             others=tuple(others),
         )
 
-    def _moves(self, watch: Watch, change: Floats, series: int, first: float, last: float) -> list[Move]:
-        """The series' move over those days, and then those of its segments that stand out, worst first."""
-        family = self._family(series)
-        days = self.days[:, family]
-        during = (days >= first) & (days <= last) & ~self.in_reference[:, family]
-        weights = np.where(during, self.baseline.weights[:, family], 0)
+    def moves(
+        self,
+        chosen: list[int],
+        change: Floats,
+        days: tuple[float, float],
+        against: str | None = None,
+        notable: float = NOTABLE,
+    ) -> list[Move]:
+        """The moves of those `chosen` series whose `change` stands out over the days, worst first."""
+        during = (self.days[:, chosen] >= days[0]) & (self.days[:, chosen] <= days[1]) & ~self.in_reference[:, chosen]
+        weights = np.where(during, self.baseline.weights[:, chosen], 0)
 
         def mean(packed: Floats) -> Floats:
-            return cusum.mean(packed[:, family], weights)
+            return cusum.mean(packed[:, chosen], weights)
 
         values, changes = mean(self.packed(self.signal.metric)), mean(change)
-        expected = mean(self.packed(watch.against)) if watch.against else self.usual[family]
-        notable = changes * np.sqrt(weights.sum(axis=0)) > NOTABLE * self.noise[family]
-        chosen = [0, *(at for at in np.argsort(-changes) if at and notable[at])]
-        return [Move(self.series[family[at]], values[at], expected[at]) for at in chosen]
+        expected = mean(self.packed(against)) if against else self.usual[chosen]
+        stands_out = changes * np.sqrt(weights.sum(axis=0)) > notable * self.noise[chosen]
+        return [
+            Move(self.series[chosen[at]], values[at], expected[at]) for at in np.argsort(-changes) if stands_out[at]
+        ]
 
-    def _story(self, watch: Watch, move: Move, series: int, reference: str) -> str:
-        verb = "fell" if move.value < move.expected else "rose"
-        if watch.against:
-            return (
-                f"was {shown(self.usual[series])} in {reference}, and has been {shown(move.value)} "
-                f"where the scores predict {shown(move.expected)}"
-            )
-        return f"{verb} from {shown(move.expected)} in {reference} to {shown(move.value)}"
-
-    def _family(self, series: int) -> list[int]:
-        """A series and, if it is a whole population, its segments."""
+    def _segments_of(self, series: int) -> list[int]:
         whole = self.series[series]
-        segments = (
+        return [
             at
             for at, each in enumerate(self.series if whole.is_whole else [])
-            if not each.is_whole and (each.model, each.threshold, each.top) == (whole.model, whole.threshold, whole.top)
-        )
-        return [series, *segments]
+            if not each.is_whole and each._replace(segment=ALL, segment_value=ALL) == whole
+        ]
 
     def _reference_end(self) -> pl.Expr:
         """Where the reference has no usable window, a series' first windows stand in for it."""
-        if self.signal.zero_without_reference:
-            return col("end")
         longest = dt.timedelta(days=STAND_IN_DAYS[self.record.monitor.finest_grain] - 1)
         stand_in = col("date") + pl.min_horizontal(col("end") - col("start"), pl.lit(longest))
-        return pl.when(col("date") <= col("end")).then("end").otherwise(stand_in)
+        return pl.when((col("date") <= col("end")) | self.signal.anchor.is_not_null()).then("end").otherwise(stand_in)

@@ -15,6 +15,8 @@ class Series(NamedTuple):
     segment_value: str = ALL
     threshold: float | None = None
     top: float | None = None
+    decision: bool = False
+    """Whether it is the matrix of what was really done."""
 
     @property
     def is_whole(self) -> bool:
@@ -48,6 +50,8 @@ class Finding:
     severity: Severity = "warning"
     others: tuple[Move, ...] = ()
     """The segments that share the cause, worst first."""
+    remark: str = ""
+    """A further line of the message."""
 
 
 def shown(number: float) -> str:

@@ -96,6 +96,7 @@ def message(monitor: str, finding: Finding) -> str:
         more = len(finding.others) - MOST_NAMED
         opening = "Worst segments" if series.is_whole else "Also"
         lines.append(f"{opening}: {', '.join(named)}{f' and {more:,} more' if more > 0 else ''}.")
+    lines += [finding.remark] if finding.remark else []
     return "\n".join([*lines, f"Look further: {_query(monitor, finding)}"])
 
 
@@ -108,6 +109,8 @@ def _population(series: Series) -> str:
 
 
 def _cut(series: Series) -> str:
+    if series.decision:
+        return " of the decisions taken"
     if series.top is not None:
         return f" in the top {100 * series.top:g}%"
     return "" if series.threshold is None else f" at threshold {series.threshold:g}"
@@ -115,8 +118,9 @@ def _cut(series: Series) -> str:
 
 def _query(monitor: str, finding: Finding) -> str:
     series = finding.move.series
-    equal_to = {"monitor": monitor, **series._asdict()}
+    equal_to = {"monitor": monitor, **series._asdict(), "decision": None}
     conditions = [f"{name} = {_literal(each)}" for name, each in equal_to.items() if each is not None]
+    conditions += ["threshold IS NULL AND top IS NULL"] if series.decision else []
     if series.is_whole:
         conditions.remove("segment_value = 'all'")
     return (

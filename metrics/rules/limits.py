@@ -6,6 +6,7 @@ import polars as pl
 from polars import col
 
 from scorewatch.configs.alerts import Limit
+from scorewatch.configs.figures import Table
 from scorewatch.configs.schema import ALL
 from scorewatch.metrics.rules.findings import Finding, Move, Series, counted, shown, when
 from scorewatch.metrics.rules.record import Record
@@ -16,9 +17,8 @@ READY = {"scores": pl.lit(True), "labels": col("mature"), "usual labels": col("c
 
 def limits(record: Record) -> Iterator[Finding]:
     for limit in record.monitor.limits:
-        scope = {"segment": ALL} | limit.model_dump(include=set(Series._fields), exclude_none=True)
-        windows = record.cuts if limit.figure.table == "confusion" else record.windows
-        windows = windows.filter(READY[limit.figure.needs], **scope)
+        scope = {"segment": ALL} | limit.model_dump(include=set(Series._fields), exclude_defaults=True)
+        windows = _holding(record, limit.figure.table).filter(READY[limit.figure.needs], **scope)
         low, high = judged_range(limit)
         if limit.below is not None:
             yield from _breaches(windows, limit, "below", limit.below, high < limit.below)
@@ -26,12 +26,16 @@ def limits(record: Record) -> Iterator[Finding]:
             yield from _breaches(windows, limit, "above", limit.above, low > limit.above)
 
 
+def _holding(record: Record, table: Table) -> pl.DataFrame:
+    if table == "metrics":
+        return record.windows
+    return record.cuts if table == "confusion" else record.beside(table)
+
+
 def judged_range(limit: Limit) -> tuple[pl.Expr, pl.Expr]:
     """The lowest and highest value that the limit takes a window to have."""
     if not limit.whole_interval:
         return col(limit.metric), col(limit.metric)
-    if limit.metric == "somers_d":
-        return 2 * col("auc_low") - 1, 2 * col("auc_high") - 1
     return col(f"{limit.metric}_low"), col(f"{limit.metric}_high")
 
 
@@ -60,7 +64,5 @@ def _breaches(windows: pl.DataFrame, limit: Limit, side: str, bound: float, is_p
             f"was {shown(value)} {when(move.series.grain, opened)}, {side} its limit of {bound:,.10g},{interval} "
             f"on {counted(count, noun)}."
         )
-        columns = ", ".join(
-            dict.fromkeys([limit.metric] if limit.figure.table == "confusion" else [rows, limit.metric])
-        )
+        columns = ", ".join(dict.fromkeys([rows, limit.metric] if limit.figure.table == "metrics" else [limit.metric]))
         yield Finding(LIMIT, limit.metric, move, opened, opened, closed, latest, account, columns, limit.severity)

@@ -15,12 +15,11 @@ from scorewatch.metrics.rules import counts
 from scorewatch.metrics.rules.arrays import Flags, Floats, last_where, stretches
 from scorewatch.metrics.rules.counts import Shortfall
 from scorewatch.metrics.rules.findings import Finding, Move, Series, counted, shown, when
-from scorewatch.metrics.rules.record import Record
+from scorewatch.metrics.rules.record import YEAR, Record
 from scorewatch.metrics.windows import LENGTHS, WHOLE_POPULATION, first_day, has_matured, last_day, later
 
 PERIODS: dict[Grain, int] = {"day": 7, "week": 1, "month": 1}
 YOUNGER: dict[Grain, int] = {"day": 5, "week": 1, "month": 1}  # windows
-YEAR = dt.timedelta(days=366)
 SMALLEST_SEGMENT = 20  # rows in its largest window
 NEWCOMER = np.timedelta64(90, "D")
 UNDECLARED_LAG = dt.timedelta(days=7)

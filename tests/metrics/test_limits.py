@@ -66,9 +66,11 @@ def test_only_limits_that_need_labels_wait_for_them(project):
 
 
 def test_every_figure_can_have_a_limit(project):
-    limits = [{"metric": name, "above": max(figure.lowest, 0)} for name, figure in FIGURES.items()]
+    special = ("auc_change", "auc_difference", "feature_psi")
+    own = {name: each for name, each in FIGURES.items() if "binary" in each.tasks and name not in special}
+    limits = [{"metric": name, "above": max(figure.lowest, 0)} for name, figure in own.items()]
     rows = ROWS.with_columns(col("score").round(2))
-    assert set(judged(project, rows, limits=limits)["metric"]) == set(FIGURES) - {"n_excluded", "n_duplicate"}
+    assert set(judged(project, rows, limits=limits)["metric"]) == set(own) - {"n_excluded", "n_duplicate"}
     assert all(name in TABLES[figure.table] for name, figure in FIGURES.items())
 
 
@@ -91,6 +93,10 @@ def test_every_figure_can_have_a_limit(project):
         ({"metric": "recall", "below": 0.5, "top": 0.4}, {}, "Add that to `thresholds`"),
         ({"metric": "recall", "below": 0.5}, {"score_type": "rank"}, "needs a cut"),
         ({"metric": "brier", "above": 0.2}, {"score_type": "rank"}, "needs probabilities"),
+        ({"metric": "mae", "above": 3}, {}, "not measured for a binary task"),
+        ({"metric": "auc_change", "below": -0.1}, {}, "needs a development sample"),
+        ({"metric": "auc_difference", "above": 0.1}, {}, "needs a `champion`"),
+        ({"metric": "recall", "below": 0.5, "decision": True}, {}, "Set `decision`"),
         (WEAK, {"rules_off": ["rankng"]}, "'ranking'"),
     ],
 )
