@@ -36,7 +36,8 @@ def rank_sums(samples: pl.DataFrame) -> pl.DataFrame:
         above=pl.when(_FIRST.shift(-1, fill_value=True)).then(n0 - col("n_hi")).otherwise(0),
     )
     not_lower = n1 - col("p_lo")
-    placed = steps.hstack(won).hstack(repeats).with_columns(auc=col("won") / (n1 * n0), beaten_by=not_lower / n1)
+    placed = steps.hstack(won).hstack(repeats).lazy().with_columns(auc=col("won") / (n1 * n0), beaten_by=not_lower / n1)
+    # Streaming keeps these many small steps in the processor's cache.
     terms = placed.select(
         "row",
         positive_spread=col("positives") * ((col("n_lo") + col("n_hi")) / (2 * n0) - col("auc")) ** 2,
@@ -47,7 +48,9 @@ def rank_sums(samples: pl.DataFrame) -> pl.DataFrame:
         widest_gap=pl.max_horizontal(col("n_lo") * n1 - col("p_lo") * n0, col("p_hi") * n0 - col("n_hi") * n1),
     )
     sums = {name: col(name).sum() for name in ("positive_spread", "negative_spread", "precision_sum")}
-    found = aggregate(terms, ["row"], **sums, widest_gap=col("widest_gap").max()).hstack(pairs.drop("row"))
+    found = aggregate(
+        terms.collect().rechunk().set_sorted("row"), ["row"], **sums, widest_gap=col("widest_gap").max()
+    ).hstack(pairs.drop("row"))
     return by_row(samples, found).fill_null(0).with_columns(lost_freedom=0 if jackknife else 1)
 
 

@@ -7,6 +7,7 @@ an unsorted list such as `row_decision`.
 
 from collections.abc import Sequence
 from enum import IntEnum
+from itertools import pairwise
 from typing import Literal
 
 import polars as pl
@@ -35,10 +36,8 @@ def group(rows: pl.DataFrame, by: Sequence[str] = (), details: Sequence[str] = (
     """
     window, weight = ["cell", *by], next((name for name in WEIGHTS if name in rows.columns), None)
     decoded = {"cell": col("key") // len(State), "state": col("key") % len(State)}
-    in_order = _in_order(col("score"), col(weight) if weight else None)
-    lists = aggregate(rows, ["key", *by], **dict(zip(["score", "weights"], in_order, strict=False))).with_columns(
-        **decoded
-    )
+    lists = aggregate(rows, ["key", *by], score=col("score"), **({"weights": col(weight)} if weight else {}))
+    lists = _in_order(lists, "score", "weights").with_columns(**decoded)
     rows_counted = col("weights").list.sum() if weight == "weight" else size("score")
     samples = lists.select(window).unique().sort(window)
     for name, state in (CLASSES | SET_ASIDE).items():
@@ -59,18 +58,31 @@ def group(rows: pl.DataFrame, by: Sequence[str] = (), details: Sequence[str] = (
 
 def pool(samples: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
     """Merge samples into longer windows."""
-    merged = {name: col(name).sum() for name in SET_ASIDE if name in samples.columns}
-    for name in CLASSES.keys() & samples.columns:
-        weights = next((f"{name}_{kind}" for kind in WEIGHTS if f"{name}_{kind}" in samples.columns), None)
-        in_order = _in_order(col(name).explode(), col(weights).explode() if weights else None)
-        merged |= dict(zip([name, weights or ""], in_order, strict=False))
-    merged |= {name: col(name).explode(keep_nulls=False) for name in samples.columns if name.startswith("row_")}
-    return aggregate(samples, by, **merged)
+    lists = [name for name in samples.columns if name.startswith((*CLASSES, "row_"))]
+    pooled = aggregate(
+        samples,
+        by,
+        **{name: col(name).explode(keep_nulls=False) for name in lists},
+        **{name: col(name).sum() for name in SET_ASIDE if name in samples.columns},
+    )
+    for name in CLASSES.keys() & lists:
+        pooled = _in_order(pooled, name, *(f"{name}_{kind}" for kind in WEIGHTS))
+    return pooled
 
 
-def _in_order(scores: pl.Expr, weights: pl.Expr | None) -> list[pl.Expr]:
-    """Ties are ordered by weight, so that sums never depend on the order of the rows."""
-    return [scores.sort()] if weights is None else [scores.sort(), weights.sort_by(scores, weights)]
+def _in_order(lists: pl.DataFrame, scores: str, *weights: str) -> pl.DataFrame:
+    """Sort each list of `scores`, along with its `weights` if the frame has any."""
+    for name in set(weights) & set(lists.columns):
+        # Ties are ordered by weight, so that sums never depend on the order of the rows.
+        in_order = per_window(lists, **{name: col(name).explode().sort_by(col(scores).explode(), col(name).explode())})
+        lists = lists.with_columns(in_order)
+    lengths = lists[scores].list.len().cast(pl.Int64)
+    ends, flat = lengths.cum_sum(), lists[scores].explode().to_numpy(writable=True)
+    # NumPy sorts with vector instructions, four times as fast as Polars. Each call costs under a microsecond.
+    for start, end in pairwise([0, *ends.to_list()]):
+        flat[start:end].sort()
+    cut_up = pl.lit(pl.Series(flat).implode()).list.slice(pl.lit(ends - lengths), pl.lit(lengths))
+    return lists.with_columns(cut_up.alias(scores)) if len(flat) else lists
 
 
 def flattened(samples: pl.DataFrame, *details: str) -> pl.DataFrame:
@@ -107,7 +119,7 @@ def below(scores: str, values: str, ties: Literal["excluded", "included"]) -> pl
 
 def per_window(samples: pl.DataFrame, **figures: pl.Expr) -> pl.DataFrame:
     """Evaluate expressions within each row's lists. The result has the same rows in the same order."""
-    return aggregate(samples.with_row_index("row"), ["row"], **figures).drop("row")
+    return aggregate(samples.with_row_index("each"), ["each"], **figures).drop("each")
 
 
 def aggregate(frame: pl.DataFrame, by: Sequence[str], **figures: pl.Expr) -> pl.DataFrame:

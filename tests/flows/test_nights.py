@@ -99,11 +99,11 @@ def test_a_deleted_month_is_computed_again(running):
 def test_a_source_that_changes_while_it_is_read_is_tried_again(running, monkeypatch):
     measure, attempts = steps.measure, []
 
-    def interrupted(plan):
+    def interrupted(plan, *others):
         if not attempts:
             running.write_days([12], rows=50)
         attempts.append(plan)
-        return measure(plan)
+        return measure(plan, *others)
 
     monkeypatch.setattr(steps, "measure", interrupted)
     running.write_days([12]).run(13)
