@@ -18,10 +18,12 @@ from scorewatch.warehouse.parallel import spread
 from scorewatch.warehouse.transaction import writing
 
 Entries = NDArray[np.uint64]
+Shard = Path | Entries
 TAGS = 2**16
 SHARD_ENTRIES = 2_000_000
 SLICE_ENTRIES = 500_000  # small enough that a slice stays in the processor's cache
 MOST_PAIRS_PER_ID = 64
+BITMAP_BITS = 24
 
 
 def entry(ids: Sequence[str], tag: str) -> str:
@@ -55,16 +57,17 @@ def link(predictions: Sequence[Path], outcomes: Sequence[Path]) -> pl.DataFrame:
     """
     if not predictions or not outcomes:
         return pl.DataFrame(schema={"day": pl.UInt32, "unit": pl.UInt32})
-    shards = [*((file, 0) for file in predictions), *((file, TAGS * i) for i, file in enumerate(outcomes, 1))]
-    size = sum(file.stat().st_size for file, _ in shards) // 8
+    sides = _likely_to_match(predictions, outcomes), _likely_to_match(outcomes, predictions)
+    shards = [*((shard, 0) for shard in sides[0]), *((shard, TAGS * i) for i, shard in enumerate(sides[1], 1))]
+    size = sum(_length(shard) for shard, _ in shards)
     spare_bits = max((size // SLICE_ENTRIES).bit_length(), len(outcomes).bit_length())
     cuts = np.array([i << (64 - spare_bits) for i in range(1, 2**spare_bits)], dtype=np.uint64)
-    bounds = [_bounds(file, cuts) for file, _ in shards]
+    bounds = [_bounds(shard, cuts) for shard, _ in shards]
 
     def link_slice(index: int) -> pl.DataFrame:
         pieces = []
-        for (file, offset), ends in zip(shards, bounds, strict=True):
-            piece = np.fromfile(file, "<u8", count=ends[index + 1] - ends[index], offset=8 * ends[index])
+        for (shard, offset), ends in zip(shards, bounds, strict=True):
+            piece = _read(shard, ends[index], ends[index + 1])
             tags = piece & (TAGS - 1)
             piece ^= tags
             piece <<= spare_bits
@@ -85,9 +88,11 @@ def _pairs(entries: Entries, tags: int) -> pl.DataFrame:
     np.less(entries[1:] ^ entries[:-1], tags, out=same[1:-1])
     # Nearly every id is scored on one day and has one outcome, which is a run of two.
     second = np.flatnonzero(same[1:-1] & ~same[:-2] & ~same[2:]) + 1
-    twos = pl.DataFrame({"day": entries[second - 1] & (tags - 1), "unit": entries[second] & (tags - 1)})
-    packed = twos.select((col("unit") * tags + col("day")).unique()).to_series()
-    found = pl.DataFrame({"day": packed % tags, "unit": packed // tags}).filter(col("day") < TAGS, col("unit") >= TAGS)
+    days, units = entries[second - 1] & (tags - 1), entries[second] & (tags - 1)
+    packed = (units * TAGS + days)[(days < TAGS) & (units >= TAGS)]
+    packed.sort()
+    packed = packed[_starts_run(packed)]
+    found = pl.DataFrame({"day": packed % TAGS, "unit": packed // TAGS})
     middle = np.flatnonzero(same[:-1] & same[1:])
     if len(middle):
         longer = np.zeros(len(entries), dtype=np.bool_)
@@ -108,8 +113,40 @@ def _pairs_in_longer_runs(entries: pl.Series, tags: int) -> pl.DataFrame:
     return pl.concat([busy_days.join(busy_units, how="cross"), others.collect()])
 
 
-def _bounds(file: Path, cuts: Entries) -> list[int]:
-    entries = np.memmap(file, "<u8", mode="r")
+def _likely_to_match(shards: Sequence[Path], others: Sequence[Path]) -> Sequence[Shard]:
+    """A night's few new ids meet all the old ones, of which a bitmap of the new hashes rules out nearly all."""
+    few = sum(map(_length, others))
+    if few > min(sum(map(_length, shards)) // 8, 2**BITMAP_BITS // 16):
+        return shards
+
+    def places(entries: Entries) -> NDArray[np.int64]:
+        return (entries >> (64 - BITMAP_BITS)).view(np.int64)
+
+    seen = np.zeros(2**BITMAP_BITS, dtype=np.bool_)
+    for other in others:
+        seen[places(_read(other, 0, _length(other)))] = True
+
+    def sift(shard: Path) -> Entries:
+        entries = _read(shard, 0, _length(shard))
+        return entries[seen.take(places(entries))]
+
+    return list(spread(sift, shards))
+
+
+def _length(shard: Shard) -> int:
+    return shard.stat().st_size // 8 if isinstance(shard, Path) else len(shard)
+
+
+def _read(shard: Shard, start: int, end: int) -> Entries:
+    return (
+        np.fromfile(shard, "<u8", count=end - start, offset=8 * start)
+        if isinstance(shard, Path)
+        else shard[start:end].copy()
+    )
+
+
+def _bounds(shard: Shard, cuts: Entries) -> list[int]:
+    entries = np.memmap(shard, "<u8", mode="r") if isinstance(shard, Path) else shard
     return [0, *np.searchsorted(entries, cuts).tolist(), len(entries)]
 
 
