@@ -23,7 +23,7 @@ SCHEMAS = {
     "parts": schema(
         _PART,
         (pl.String, "version"),
-        (pl.UInt64, "reading signature"),
+        (pl.UInt64, "reading signature query"),
         (pl.Int64, "rows"),
         (pl.Date, "first_day"),
         (pl.List(pl.String), "id_kinds shards"),
@@ -38,7 +38,8 @@ SCHEMAS = {
 @dataclass(frozen=True)
 class Catalog:
     parts: pl.DataFrame
-    """Each part of each `side`. Its `signature` covers its name and version; `reading` the settings used to read it."""
+    """Each part of each `side`. Its `signature` covers its name and version; `reading` the settings used to read it,
+    and `query` the user's query."""
     contents: pl.DataFrame
     """The rows of each model and day in each prediction part."""
     labels: pl.DataFrame
@@ -98,9 +99,10 @@ class Catalog:
             return pl.Series(dtype=pl.Date)
         # Rows that only moved to another part, as when files are compacted, are not lost.
         days = earlier._feeders().join(earlier.only(cut_short)._feeders(), on=["side", "day"], how="semi")
-        return days.join(self._feeders(), on=["side", "day"], how="left", suffix="_now").filter(shrank | starts_later)[
-            "day"
-        ]
+        days = days.join(self._feeders(), on=["side", "day"], how="left", suffix="_now")
+        # An edited query may well choose fewer rows. Only a day that is left with none can be told from that.
+        requeried = self.parts.join(earlier.parts, on=["side", "query"], how="anti")["side"].unique().implode()
+        return days.filter(shrank | starts_later, ~col("side").is_in(requeried) | col("rows_now").is_null())["day"]
 
     def _feeders(self) -> pl.DataFrame:
         """For each side and prediction day, the total `rows` and the `first_day` of the parts that feed it."""

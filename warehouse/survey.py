@@ -31,7 +31,7 @@ _INDEXED_DAY = col("day").to_physical().fill_null(0).clip(0, id_index.TAGS - 1)
 def survey(feed: Feed, stored: Catalog) -> Catalog:
     listed = _list_parts(feed)
     indexed = col("shards").list.eval(pl.element().is_in(list(stored.shards))).list.all()
-    known = stored.parts.filter(indexed).join(listed, on=["side", "part", "version", "reading"], how="semi")
+    known = stored.parts.filter(indexed).join(listed, on=["side", "part", "version", "reading", "query"], how="semi")
     new = _open(feed, listed.join(known, on=PART_KEY, how="anti"))
     id_kinds = shared_kinds([*known["id_kinds"].unique().to_list(), *new["id_kinds"].unique().to_list()])
     if len(known) and id_kinds != stored.id_kinds:  # the stored hashes are of ids spelt another way
@@ -51,8 +51,11 @@ def _list_parts(feed: Feed) -> pl.DataFrame:
         reading = digest(
             replace(reader.columns, segments=(), observable=None), feed.monitor.joins_outcomes, duckdb.__version__
         )
-        rows += [(side, part, version, reading, digest(part, version)) for part, version in reader.versions.items()]
-    return pl.DataFrame(rows, schema=list(SCHEMAS["parts"].items())[:5], orient="row")
+        query = digest(getattr(feed.monitor, side).query)
+        rows += [
+            (side, part, version, reading, digest(part, version), query) for part, version in reader.versions.items()
+        ]
+    return pl.DataFrame(rows, schema=list(SCHEMAS["parts"].items())[:6], orient="row")
 
 
 def _open(feed: Feed, parts: pl.DataFrame) -> pl.DataFrame:

@@ -102,3 +102,13 @@ def test_an_earlier_as_of_loses_nothing(running):
     before = running.figures()
     assert running.run(10)[0].frozen_days == 0
     running.assert_figures(before)
+
+
+def test_an_edited_query_may_choose_fewer_rows_while_a_purge_still_freezes(project):
+    project.write_days(range(3)).configure(monitor({"query": "from source"})).run(3)
+    project.remove("predictions", 0)
+    assert project.configure(monitor({"query": "from source where region = 'north'"})).run(3)[0].frozen_days == 1
+    assert project.table("metrics")["n_predictions"].to_list() == [
+        40,
+        *(len(cases(i).filter(region="north")) for i in (1, 2)),
+    ]
