@@ -18,7 +18,7 @@ bench: .venv/.bench programs
 	$(BIN)/python -m benchmarks.backfill
 	$(BIN)/python -m benchmarks.sources
 
-programs: | $(BIN)/python
+programs: .venv/.dev
 	.ci/install-programs
 
 schema: .venv/.product
