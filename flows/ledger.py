@@ -7,6 +7,7 @@ import polars as pl
 from polars import col
 
 from scorewatch.configs.schema import Monitor
+from scorewatch.metrics.windows import WHOLE_POPULATION, WINDOW
 from scorewatch.warehouse.feed import digest
 from scorewatch.warehouse.history import History
 from scorewatch.warehouse.tables import conform, schema
@@ -84,7 +85,13 @@ class Ledger:
 
     @classmethod
     def load(cls, history: History, monitor: str) -> Self:
-        return cls(**{name: history.read_state(monitor, name, columns) for name, columns in SCHEMAS.items()})
+        frames = {name: history.read_state(monitor, name, columns) for name, columns in SCHEMAS.items()}
+        lost = [name for name in ("windows", "days") if frames[name].is_empty()]
+        if lost and history.files("metrics", monitor):
+            frames |= {
+                name: conform(rows, SCHEMAS[name]) for name, rows in _rebuilt(history, monitor).items() if name in lost
+            }
+        return cls(**frames)
 
     def save(self, history: History, change: Transaction, monitor: str, stored: Self) -> None:
         for name, columns in SCHEMAS.items():
@@ -111,6 +118,16 @@ class Ledger:
         first_intact = first_intact.fill_null(col("day").filter(~frozen).min())
         retention = (col("day") <= first_intact).fill_null(False)
         return self.days.with_columns(retention=retention).filter(frozen).select(*MODEL_DAY, "retention")
+
+
+def _rebuilt(history: History, monitor: str) -> dict[str, pl.DataFrame]:
+    """If the ledger is lost, stored windows are all computed again, and their own counts guard them."""
+    stored = history.read("metrics", monitor, [*WINDOW, *COUNTS]).filter(WHOLE_POPULATION)
+    days = stored.filter(col("n_predictions") > 0, grain="day").with_columns(day="date", counting=0, as_of="date")
+    return {
+        "windows": stored.with_columns(settings=0, predictions=0),
+        "days": days.with_columns(source_lost=True, frozen=False),
+    }
 
 
 def reference_setting(monitor: Monitor) -> pl.Expr:

@@ -71,6 +71,7 @@ def open_feed(config: Config, name: str, engine: Engine) -> Feed:
         ids=tuple(predictions.id),
         time=predictions.time,
         source_zone=predictions.timezone,
+        cuts=(*monitor.fixed_cuts, *(monitor.bins or ())),
         model=predictions.model,
         segments=tuple(monitor.segments),
         observable=predictions.observable,

@@ -99,8 +99,7 @@ class History:
         with writing(self.root):
             recover(self.root, self.scratch)
             try:
-                if not self.exists:
-                    self._create(change)
+                self._create(change)
                 yield change
                 change.commit()
             finally:
@@ -136,8 +135,10 @@ class History:
 
     def _create(self, change: Transaction) -> None:
         for table, schema in TABLES.items():
-            change.write(self.empty_file(table), schema.to_frame().write_parquet)
-        change.write(self._format, lambda path: path.write_text(json.dumps({"version": FORMAT_VERSION})))
+            if not self.empty_file(table).exists():
+                change.write(self.empty_file(table), schema.to_frame().write_parquet)
+        if not self.exists:
+            change.write(self._format, lambda path: path.write_text(json.dumps({"version": FORMAT_VERSION})))
 
     def _check_format(self) -> None:
         if not self.exists:

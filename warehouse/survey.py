@@ -49,7 +49,9 @@ def _list_parts(feed: Feed) -> pl.DataFrame:
     rows = []
     for side, reader in feed.readers.items():
         reading = digest(
-            replace(reader.columns, segments=(), observable=None), feed.monitor.joins_outcomes, duckdb.__version__
+            replace(reader.columns, segments=(), cuts=(), observable=None),
+            feed.monitor.joins_outcomes,
+            duckdb.__version__,
         )
         query = digest(getattr(feed.monitor, side).query)
         rows += [

@@ -118,3 +118,28 @@ def test_a_window_too_large_for_memory_is_refused(project, monkeypatch):
     monkeypatch.setattr(memory, "available", lambda: 500 * memory.BYTES_PER_ROW)
     with pytest.raises(scorewatch.RunFailed, match="1,000 rows, which need about"):
         project.write_days([0], rows=1_000).configure().backfill()
+
+
+def test_columns_may_have_the_names_that_queries_use(project):
+    for offset in range(2):
+        own = {
+            "part": "id",
+            "local": "ts",
+            "cell": "score",
+            "label": "region",
+            "file_index": pl.lit(0),
+            "said": "label",
+        }
+        project.write(f"predictions/{offset}.parquet", cases(offset).select(**own))
+        project.write(f"outcomes/{offset}.parquet", cases(offset).select(score="id", said="label", file_index=0))
+    project.configure(
+        monitor({"id": "part", "time": "local", "score": "cell"}, {"id": "score", "label": "said"})
+    ).backfill()
+    assert project.table("metrics")["n_positive"].to_list() == [cases(offset)["label"].sum() for offset in range(2)]
+
+
+def test_a_32_bit_score_at_the_threshold_is_not_flagged(project):
+    project.write_days([0]).write(f"predictions/{day(0)}.parquet", cases(0).with_columns(score=pl.lit(0.3, pl.Float32)))
+    project.configure(monitor(thresholds=[0.3], bins=[0.3])).backfill()
+    assert project.table("confusion")["n_flagged"].to_list() == [0]
+    assert project.table("score_bins")["n_predictions"].to_list() == [40, 0]

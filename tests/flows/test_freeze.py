@@ -112,3 +112,12 @@ def test_an_edited_query_may_choose_fewer_rows_while_a_purge_still_freezes(proje
         40,
         *(len(cases(i).filter(region="north")) for i in (1, 2)),
     ]
+
+
+def test_days_stay_frozen_when_the_state_is_lost(running):
+    before = running.table("metrics", date=day(0))
+    shutil.rmtree(running.history / "_state")
+    running.remove("outcomes", 0)
+    assert running.run(35)[0].frozen_days == 1
+    assert running.table("metrics", date=day(0)).equals(before)
+    assert running.run(35)[0].rows == 0

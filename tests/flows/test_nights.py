@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 
 import polars as pl
 import pytest
@@ -89,9 +90,9 @@ def test_a_dry_run_writes_nothing(project):
     assert not project.history.exists()
 
 
-def test_a_deleted_month_is_computed_again(running):
+def test_a_deleted_table_is_computed_again(running):
     before = running.figures()
-    (running.history / "metrics/churn/2026-01.parquet").unlink()
+    shutil.rmtree(running.history / "metrics")
     running.run(12)
     running.assert_figures(before)
 

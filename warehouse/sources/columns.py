@@ -43,6 +43,8 @@ class Columns:
     ids: tuple[str, ...] = ()
     time: str | None = None
     score: str | None = None
+    cuts: tuple[float, ...] = ()
+    """The thresholds and edges that the score is compared with."""
     model: str | None = None
     segments: tuple[str, ...] = ()
     observable: str | None = None
@@ -119,7 +121,7 @@ def type_columns(scan: Scan, columns: Columns, spelling: Spelling, inferred: Inf
         found["local"], found["utc"] = time.times(columns.source_zone)
         raw_time = time.sql
     if columns.score:
-        found["score"] = find(columns.score).number()
+        found["score"] = find(columns.score).score(columns.cuts)
     if columns.model:
         found["model"] = find(columns.model).text(empty_is_null=False)
     for typed, sql in columns.conditions.items():
@@ -197,6 +199,14 @@ class _Column:
 
     def feature(self, numeric: Collection[str]) -> str:
         return self.number() if self._type in _NUMBERS or self._own in numeric else self.text()
+
+    def score(self, cuts: tuple[float, ...]) -> str:
+        """A 32-bit 0.3 is a little over 0.3, but is not above a threshold of 0.3. Its rank stays the same."""
+        near = [cut for cut in cuts if abs(cut) < 1e38]
+        if self._type != "FLOAT" or not near:
+            return self.number()
+        cases = " ".join(f"WHEN '{cut!r}'::FLOAT THEN '{cut!r}'::DOUBLE" for cut in near)
+        return f"CASE {self.sql} {cases} ELSE {self.number()} END"
 
     def number(self) -> str:
         if self._is_text:

@@ -5,14 +5,17 @@ from collections.abc import Iterable, Sequence
 import duckdb
 
 from scorewatch.configs.sources import Spelling
-from scorewatch.warehouse.engine import Engine, explain_failure, file_list, name
+from scorewatch.warehouse.engine import Engine, explain_failure, file_list, literals, name
 from scorewatch.warehouse.sources.base import PART, Scan, Wanted
 from scorewatch.warehouse.sources.hive import partitions
 
 
-def select(files: Sequence[str]) -> str:
-    scan = f"read_parquet({file_list(files)}, hive_types_autocast = false)"
-    return f"SELECT *, file_index::INTEGER AS {PART} FROM {scan}"
+def select(files: Sequence[str], columns: Iterable[str] = ()) -> str:
+    """`columns` are the files' own. One named file_index hides DuckDB's."""
+    if "file_index" not in map(str.lower, columns):
+        return f"SELECT *, file_index::INTEGER AS {PART} FROM read_parquet({file_list(files)}, hive_types_autocast = false)"
+    scan = f"read_parquet({file_list(files)}, hive_types_autocast = false, filename = '{PART}')"
+    return f"SELECT * REPLACE (list_position([{literals(files)}], {PART}) - 1 AS {PART}) FROM {scan}"
 
 
 def scans(files: dict[str, str], wanted: Wanted, spelling: Spelling, engine: Engine) -> list[Scan]:
@@ -30,9 +33,10 @@ def scans(files: dict[str, str], wanted: Wanted, spelling: Spelling, engine: Eng
     found = []
     for (_, keys), parts in alike.items():
         paths = [files[part] for part in parts]
-        types = engine.types(select(paths[:1]))
-        del types[PART]
-        found.append(Scan(parts, select(paths), types, paths, [key for key in keys if types.get(key) == "VARCHAR"]))
+        types = engine.types(f"FROM read_parquet({file_list(paths[:1])}, hive_types_autocast = false)")
+        found.append(
+            Scan(parts, select(paths, types), types, paths, [key for key in keys if types.get(key) == "VARCHAR"])
+        )
     return found
 
 
@@ -46,6 +50,6 @@ def name_the_damaged(scans: Iterable[Scan], wanted: Wanted, engine: Engine) -> N
 def _try_each(files: dict[str, str], aggregate: str, engine: Engine) -> None:
     for part, file in files.items():
         try:
-            engine.rows(f"SELECT {aggregate} FROM ({select([file])})")
+            engine.rows(f"SELECT {aggregate} FROM read_parquet({file_list([file])}, hive_types_autocast = false)")
         except duckdb.Error as error:
             raise explain_failure(error, part) from None

@@ -172,7 +172,10 @@ def _select(
     scan, typed = opened.scan, opened.typed
     expressions, time, conditions = opened.expressions, typed.raw_time, ["true"]
     if scan.files and not opened.staged:
-        rows, part_indexes = parquet.select([scan.files[position] for position in indexes]), list(indexes.values())
+        rows, part_indexes = (
+            parquet.select([scan.files[position] for position in indexes], scan.types),
+            list(indexes.values()),
+        )
     else:
         rows, part_indexes = scan.sql, [indexes.get(position, -1) for position in range(len(scan.parts))]
         if len(indexes) < len(scan.parts):
