@@ -20,11 +20,13 @@ def means(windows: pl.DataFrame, by: Sequence[str], metrics: Iterable[Metric]) -
     """
     terms: dict[str, pl.Expr] = {}
     found: dict[str, pl.Expr] = {}
-    for metric in metrics:
+    for metric in (metric for metric in metrics if metric.name in windows.columns):
         counts = col(metric.name).is_not_null() & (col("mature") | (not metric.needs_labels))
         weight = pl.when(counts).then(col(metric.weight).cast(pl.Float64) if metric.weight else 1.0)
-        terms |= {metric.name: col(metric.name) * weight, f"{metric.name}_weight": weight}
-        found[metric.name] = (col(metric.name) / col(f"{metric.name}_weight")).fill_nan(None)
+        value = col(metric.name) ** 2 if metric.is_root else col(metric.name)
+        terms |= {metric.name: value * weight, f"{metric.name}_weight": weight}
+        mean = (col(metric.name) / col(f"{metric.name}_weight")).fill_nan(None)
+        found[metric.name] = mean.sqrt() if metric.is_root else mean
     sums = windows.select(*by, **terms).group_by(by).sum()
     return sums.select(*by, **found)
 

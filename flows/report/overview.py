@@ -6,8 +6,8 @@ from typing import Any
 import polars as pl
 from polars import col
 
-from scorewatch.flows.report.tables import MODEL, Subject
-from scorewatch.metrics.glossary import METRICS, Metric
+from scorewatch.flows.report.tables import MODEL, Subject, alike
+from scorewatch.metrics.glossary import Metric
 from scorewatch.metrics.ranking import Z_95
 from scorewatch.metrics.windows import WHOLE_POPULATION
 
@@ -15,6 +15,7 @@ Row = dict[str, Any]
 SPARKLINE_WINDOWS = 90
 SPARKLINE_WIDTH, SPARKLINE_HEIGHT = 140, 30
 LEAST_SPARKLINE_RANGE = 0.1  # so that noise in a steady model looks flat
+ESTIMATE_TOLERANCE = 0.02  # of AUC, beyond sampling error
 USUAL_WAIT = {"day": 3, "week": 7, "month": 31}  # days without predictions
 
 
@@ -41,13 +42,13 @@ def rows(
 ) -> list[Row]:
     whole = metrics.filter(WHOLE_POPULATION & col("finest"))
     figures = pl.concat(
-        _headline(METRICS[name], whole.filter(col("monitor").is_in(monitors)), references.filter(WHOLE_POPULATION))
-        for name, monitors in _by_headline(subjects).items()
+        _headline(about.glossary.metrics[about.headline], windows, references.filter(WHOLE_POPULATION))
+        for about, windows in alike(whole, subjects)
     )
     critical = alerts.lazy().filter(col("closed").is_null(), severity="critical").select(*MODEL, critical=True)
     gaps = days.lazy().group_by(MODEL).agg(longest_gap=col("day").sort().diff().max().dt.total_days())
     found = status.lazy()
-    for more in (figures, critical.unique(), gaps):
+    for more in (figures, critical.unique(), gaps, _estimate(whole)):
         found = found.join(more, on=MODEL, how="left")
     ordered = found.sort("gain", *MODEL, nulls_last=True).collect(engine="in-memory")
     described = [_described(row, subjects[row["monitor"]]) for row in ordered.to_dicts()]
@@ -56,7 +57,8 @@ def rows(
 
 def _described(row: Row, about: Subject) -> Row:
     row = row if about.has_outcomes else row | {"label_coverage": None}
-    return row | {"state": _state(row, about), "remark": _remark(row), "metric": METRICS[about.headline]}
+    words = {"metric": about.glossary.metrics[about.headline], "is_champion": row["model"] == (about.champion or "")}
+    return row | words | {"state": _state(row, about), "remark": _remark(row)}
 
 
 def _state(row: Row, about: Subject) -> State:
@@ -88,11 +90,18 @@ def _has_failed(row: Row) -> bool:
     return row["result"] not in (None, "ok")
 
 
-def _by_headline(subjects: dict[str, Subject]) -> dict[str, list[str]]:
-    monitors: dict[str, list[str]] = {}
-    for name, about in subjects.items():
-        monitors.setdefault(about.headline, []).append(name)
-    return monitors
+def _estimate(windows: pl.DataFrame) -> pl.LazyFrame:
+    """The estimated AUC of each model's last ended window, if that still waits for labels.
+
+    An estimate that the latest measured AUC has proved wrong would only reassure, and is left out.
+    """
+    estimate = col("estimated_auc") if "estimated_auc" in windows.columns else pl.lit(None, pl.Float64)
+    missed = pl.when("settled").then((estimate - col("auc")).abs() > 3 * col("auc_se") + ESTIMATE_TOLERANCE)
+    ended = windows.lazy().filter("ended").with_columns(estimate=estimate, estimate_date="date", missed=missed)
+    last = ended.group_by(MODEL).agg(
+        col("settled", "estimate", "estimate_date").last(), col("missed").drop_nulls().last()
+    )
+    return last.filter(~col("settled"), col("missed").ne_missing(True)).drop("settled", "missed")
 
 
 def _headline(metric: Metric, windows: pl.DataFrame, references: pl.DataFrame) -> pl.LazyFrame:

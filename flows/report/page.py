@@ -15,7 +15,6 @@ from scorewatch import __version__
 from scorewatch.configs.errors import HistoryError, ScorewatchError
 from scorewatch.flows.report import overview
 from scorewatch.flows.report.payload import compressed
-from scorewatch.metrics.glossary import Metric
 from scorewatch.warehouse.history import History
 
 if TYPE_CHECKING:
@@ -26,6 +25,7 @@ ASSETS = Path(__file__).with_name("assets")
 SCRIPTS = (
     "dom",
     "format",
+    "distributions",
     "statistics",
     "data",
     "charts",
@@ -33,6 +33,9 @@ SCRIPTS = (
     "trend",
     "period",
     "bins",
+    "classes",
+    "features",
+    "estimates",
     "explorer",
     "leaderboard",
     "main",
@@ -41,9 +44,8 @@ SCRIPTS = (
 
 class Contents(NamedTuple):
     title: str
-    metrics: dict[str, list[Metric]]
-    data: str
-    """From `payload.pack`."""
+    data: list[str]
+    """From `payload.pack`. Empty if there is no window."""
     as_of: dt.date | None = None
     """None for a single file, which has no views over time."""
     overview: Sequence[dict[str, Any]] = ()
@@ -68,7 +70,7 @@ class Shell:
 
         parts = self._template.generate(
             contents._asdict(),
-            data=Markup(contents.data),
+            data=list(map(Markup, contents.data)),
             library=Markup(self._library),
             views=asset("views.html"),
             style=asset("style.css"),
@@ -88,7 +90,7 @@ def shown(value: float | None, style: str = "number", *, signed: bool = False) -
     if value is None:
         return "n/a"
     sign = "+" if signed else ""
-    if style == "count":
+    if style == "count" or (style == "number" and abs(value) >= 1000):
         text = f"{value:{sign},.0f}"
     elif style == "percent":
         places = 1 + sum(0 < abs(value) < limit for limit in (0.01, 0.001))

@@ -2,37 +2,30 @@
 
 import datetime as dt
 from concurrent.futures import Executor
+from functools import partial
 
 import polars as pl
 from polars import col
 
 from scorewatch.configs.schema import Config, Monitor
-from scorewatch.configs.values import GRAINS
+from scorewatch.configs.values import GRAINS, Grain
 from scorewatch.flows.ledger import Ledger
-from scorewatch.flows.report import incidents, overview, payload
+from scorewatch.flows.report import incidents, overview, payload, reference
 from scorewatch.flows.report.page import Contents
-from scorewatch.flows.report.tables import (
-    COLUMNS,
-    CUT,
-    DERIVED,
-    MODEL,
-    Subject,
-    Tables,
-    measured,
-    subject,
-    with_windows,
-)
+from scorewatch.flows.report.tables import MODEL, Subject, Tables, columns, subject, windows_and_cuts
 from scorewatch.flows.request import today
 from scorewatch.flows.status import status
-from scorewatch.metrics import periods
 from scorewatch.metrics.rules.record import with_coverage
-from scorewatch.metrics.windows import SEGMENT, WHOLE_POPULATION, first_day, last_day
+from scorewatch.metrics.windows import WHOLE_POPULATION, first_day, last_day
+from scorewatch.warehouse.fields import Fields
 from scorewatch.warehouse.history import History
 from scorewatch.warehouse.parallel import in_batches
 
 # These keep the file small enough to mail. The first holds a year of 50 models by day, week and month.
 MOST_WHOLE_WINDOWS = 22_000
 MOST_SEGMENT_WINDOWS = 12_000
+# This many rows of `class_matrix` and of `features` take as much room as a window.
+CELLS_A_WINDOW, FEATURES_A_WINDOW = 100, 25
 BYTES_AT_ONCE = 4_000_000
 _TRACK = [*MODEL, "grain", "whole"]
 
@@ -43,38 +36,48 @@ def describe_history(
     as_of = as_of or _last_as_of(config, history)
     states = aside.submit(_status, config, as_of)
     ledgers = {name: Ledger.load(history, name) for name in config.monitors}
-    stored = {name: history.read("metrics", name, COLUMNS["metrics"]) for name in config.monitors}
-    subjects = {name: _subject(monitor, stored[name]) for name, monitor in config.monitors.items()}
+    subjects = {name: _subject(name, monitor) for name, monitor in config.monitors.items()}
+
+    def read(name: str, table: str) -> pl.DataFrame:
+        return history.read(table, name, columns(table, subjects[name]))
+
+    stored = {name: windows_and_cuts(partial(read, name), about) for name, about in subjects.items()}
+    subjects = {
+        name: about._replace(grain=_finest(config.monitors[name], stored[name][0])) for name, about in subjects.items()
+    }
+    metrics, confusion = (pl.concat(frames, how="diagonal") for frames in zip(*stored.values(), strict=True))
+    classes, class_matrix, features = (
+        pl.concat((read(name, table) for name in subjects), how="diagonal")
+        for table in ("classes", "class_matrix", "features")
+    )
     days = _together({name: ledger.days for name, ledger in ledgers.items()})
     spans = _together({name: ledgers[name].spans_of(monitor) for name, monitor in config.monitors.items()})
     spans = spans.select(*MODEL, "start", "end")
-    metrics = _marked(pl.concat(stored.values()), subjects, days, spans)
-    confusion = pl.concat(history.read("confusion", name, COLUMNS["confusion"]) for name in config.monitors)
+    developed = _together({name: ledgers[name].baseline_of(each).developed for name, each in config.monitors.items()})
+    metrics = _marked(metrics, subjects, days, spans)
     alerts = incidents.listed(pl.concat(history.read("alerts", name) for name in config.monitors))
 
-    in_reference = metrics.filter("in_reference")
-    references = periods.means(in_reference, [*MODEL, *SEGMENT], measured(metrics))
-    matrices = periods.pooled_matrices(with_windows(confusion, in_reference), [*MODEL, *SEGMENT, *CUT])
-    since = None if full else _since(metrics)
+    references = reference.figures(subjects, metrics, developed)
+    since = None if full else _since(metrics, class_matrix, features)
     shown = Tables(
-        _recent(metrics, since),
+        _recent(metrics.drop("finest", "in_reference", "past_reference"), since),
         _recent(confusion, since),
-        _read_recent(config, history, "score_bins", since),
-        _read_recent(config, history, "curves", since),
+        *(_read_recent(subjects, history, table, since) for table in ("score_bins", "curves")),
+        *(_recent(rows, since) for rows in (classes, class_matrix, features)),
     )
     context = {
         "references": references,
-        "reference_matrices": matrices,
+        "reference_matrices": reference.matrices(subjects, metrics, confusion),
+        "reference_classes": reference.classes(metrics, classes),
         "spans": spans,
         "incidents": alerts.drop("message"),
     }
     return Contents(
         title="Model report",
         as_of=as_of,
-        metrics=payload.offered(shown),
-        data=payload.pack(shown, subjects, context),
+        data=payload.pack(shown, subjects, context) if len(metrics) else [],
         overview=overview.rows(states.result(), subjects, metrics, references, alerts, days),
-        incidents=incidents.explained(alerts, subjects, metrics, confusion),
+        incidents=incidents.explained(alerts, subjects, metrics, confusion, features),
         windows_left_out=len(metrics) - len(shown.metrics),
     )
 
@@ -92,11 +95,15 @@ def _status(config: Config, as_of: dt.date) -> pl.DataFrame:
     return status(config, as_of).with_columns(retired=pl.any_horizontal(retired))
 
 
-def _subject(monitor: Monitor, metrics: pl.DataFrame) -> Subject:
+def _subject(name: str, monitor: Monitor) -> Subject:
+    about = subject(monitor, Fields.of(name, monitor), has_outcomes=monitor.outcomes is not None)
+    return about._replace(champion=monitor.champion)
+
+
+def _finest(monitor: Monitor, metrics: pl.DataFrame) -> Grain:
     # History may not have caught up with an edit to `grains`.
     stored = set(metrics["grain"].unique())
-    grain = next((grain for grain in (*monitor.grains, *GRAINS) if grain in stored), monitor.finest_grain)
-    return subject(monitor, metrics, grain, has_outcomes=monitor.outcomes is not None)
+    return next((grain for grain in (*monitor.grains, *GRAINS) if grain in stored), monitor.finest_grain)
 
 
 def _together(of_monitors: dict[str, pl.DataFrame]) -> pl.DataFrame:
@@ -130,9 +137,9 @@ def _marked(
             ended=col("mature") | (last_day() < col("as_of")),
             settled=col("mature") & (col("covered") | col("monitor").is_in(unlabelled)),
             finest=finest,
-            in_reference=finest & (col("date") <= col("end")) & (last_day() >= col("start")),
-            past_reference=col("date") > col("end"),
-            **DERIVED,
+            # A development sample has no dates.
+            in_reference=(finest & (col("date") <= col("end")) & (last_day() >= col("start"))).fill_null(False),
+            past_reference=(col("date") > col("end")).fill_null(True),
         )
         .drop("start", "end", "as_of", "covered")
         .sort("date")
@@ -140,19 +147,22 @@ def _marked(
     )
 
 
-def _since(metrics: pl.DataFrame) -> pl.DataFrame | None:
+def _since(metrics: pl.DataFrame, class_matrix: pl.DataFrame, features: pl.DataFrame) -> pl.DataFrame | None:
     """The first date to show of each model and grain, for the whole population and for segments. None shows all.
 
     Every series keeps the same number of its latest windows, and at least one.
     """
-    windows = metrics.select(*MODEL, "grain", "date", whole=WHOLE_POPULATION)
-    whole = int(windows["whole"].sum())
-    if whole <= MOST_WHOLE_WINDOWS and len(windows) - whole <= MOST_SEGMENT_WINDOWS:
-        return None
-    dates = windows.group_by(*_TRACK, "date").len().with_columns(age=col("date").rank(descending=True).over(_TRACK))
-    ages = dates.group_by("whole", "age").agg(col("len").sum()).sort("age")
+    rows = pl.concat(
+        table.select(*MODEL, "grain", "date", whole=WHOLE_POPULATION).with_columns(size=1 / per_window)
+        for table, per_window in ((metrics, 1), (class_matrix, CELLS_A_WINDOW), (features, FEATURES_A_WINDOW))
+    )
     room = pl.when("whole").then(MOST_WHOLE_WINDOWS).otherwise(MOST_SEGMENT_WINDOWS)
-    fitting = ages.filter((col("len").cum_sum().over("whole") <= room) | (col("age") == 1))
+    if rows.select((col("size").sum().over("whole") <= room).all()).item():
+        return None
+    dates = rows.group_by(*_TRACK, "date").agg(col("size").sum())
+    dates = dates.with_columns(age=col("date").rank(descending=True).over(_TRACK))
+    ages = dates.group_by("whole", "age").agg(col("size").sum()).sort("age")
+    fitting = ages.filter((col("size").cum_sum().over("whole") <= room) | (col("age") == 1))
     return dates.join(fitting, on=["whole", "age"], how="semi").group_by(_TRACK).agg(since=col("date").min())
 
 
@@ -163,8 +173,14 @@ def _recent(rows: pl.DataFrame, since: pl.DataFrame | None) -> pl.DataFrame:
     return dated.filter(col("date") >= col("since")).drop("whole", "since").collect()
 
 
-def _read_recent(config: Config, history: History, table: str, since: pl.DataFrame | None) -> pl.DataFrame:
+def _read_recent(
+    subjects: dict[str, Subject], history: History, table: str, since: pl.DataFrame | None
+) -> pl.DataFrame:
     """A few files at a time, since the whole table may not fit in memory."""
-    files = [file for name in config.monitors for file in history.files(table, name)]
-    batches = in_batches(((file, file.stat().st_size) for file in files), BYTES_AT_ONCE) or [[]]
-    return pl.concat(_recent(history.read_files(table, batch, COLUMNS[table]), since) for batch in batches)
+    parts = (
+        _recent(history.read_files(table, batch, columns(table, about)), since)
+        for name, about in subjects.items()
+        for batch in in_batches(((file, file.stat().st_size) for file in history.files(table, name)), BYTES_AT_ONCE)
+        or [[]]
+    )
+    return pl.concat(parts, how="diagonal")

@@ -257,10 +257,10 @@ def write_report(evaluation: Evaluation, data: Data, out: str | PathLike[str]) -
     from scorewatch.flows.report import one_period
     from scorewatch.reporting import report_path
 
-    _needs_binary(evaluation.scoring, "--report")
     # Only the last part of a location, since a URL may hold a password or a token.
     title = Path(urlsplit(fspath(data)).path).name if isinstance(data, str | PathLike) else ""
-    one_period.write(evaluation.samples, evaluation.scoring, title or "Evaluation", report_path(out))
+    samples, scoring, fields, _, bin_width = evaluation
+    one_period.write(samples, scoring, fields, bin_width, title or "Evaluation", report_path(out))
 
 
 def _source(data: Data, reading: Mapping[str, str | None], columns: Columns, engine: Engine) -> Source:

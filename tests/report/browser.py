@@ -5,6 +5,7 @@ import shutil
 import polars as pl
 
 import scorewatch
+from scorewatch.configs.load import load_config
 from scorewatch.warehouse.history import History
 from tests.project import cases, day, monitor
 
@@ -31,6 +32,10 @@ class Report:
     def choose(self, **labels):
         for menu, label in labels.items():
             self.page.select_option("#" + menu.replace("_", "-"), label=label)
+            self.wait()
+
+    def wait(self):
+        self.page.wait_for_selector("#detail[aria-busy=false]")
 
     def options(self, menu):
         return self.page.locator(f"#{menu} option").all_text_contents()
@@ -61,7 +66,7 @@ def whole(text):
 
 
 def number(text):
-    value = float(text.replace("\N{MINUS SIGN}", "-").replace(",", "").removesuffix("%"))
+    value = float(text.replace("\N{MINUS SIGN}", "-").replace(",", "").removesuffix("%").removeprefix("≈"))
     return value / 100 if text.endswith("%") else value
 
 
@@ -89,8 +94,10 @@ def store_alerts(project, *incidents):
     usual |= {"metric": "auc", "rule": "ranking", "severity": "warning", "closed": None, "message": "It moved."}
     history = History(project.history)
     with history.lock(), history.transaction() as change:
-        rows = pl.DataFrame([usual | incident for incident in incidents])
-        history.write(change, "alerts", history.file("alerts", "churn"), rows)
+        rows = pl.DataFrame([usual | incident for incident in incidents], infer_schema_length=None)
+        for name in load_config(project.config).monitors:
+            own = rows.filter(monitor=name) if incidents else rows
+            history.write(change, "alerts", history.file("alerts", name), own)
 
 
 def sql(project, query):

@@ -52,7 +52,7 @@ def test_windows_short_of_labels_do_not_pass_for_the_latest(project, visit):
     project.configure().run(5)
     shown = visit(project.history / "report.html")
     [row] = shown.rows("#models")
-    assert (row["State"], row["Latest"][-10:]) == ("Not judged yet", str(day(3)))
+    assert (row["State"], row["Latest"].split()[3]) == ("Not judged yet", str(day(3)))
     assert shown.text("#period-summary").startswith(f"{day(0)} to {day(3)}:")
     assert [y is not None for y in shown.traces("trend")["Immature or short of labels"]["y"]] == [False] * 4 + [True]
 

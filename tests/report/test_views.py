@@ -3,11 +3,12 @@
 import pytest
 from scipy import stats
 
-from scorewatch.metrics.glossary import METRICS
+from scorewatch.metrics.glossary import glossary
 from scorewatch.reporting import report
 from tests.project import Project, day
 from tests.report.browser import HOSTILE, number, sql, store_alerts, whole, write_contest
 
+METRICS = glossary("binary").metrics
 AS_SHOWN = 0.000501
 WHOLE_DAYS = "grain = 'day' AND segment = 'all'"
 MEAN_AUC = "sum(auc * pairs) / sum(pairs)"
@@ -48,6 +49,7 @@ def test_the_first_screen_lists_models_worst_first_even_without_scripts(contest,
     date, auc, se = sql(contest, f"SELECT date, auc, auc_se {series} ORDER BY date DESC").row(0)
     reference = sql(contest, f"SELECT {MEAN_AUC} {series} AND {between(0, 27)}").item()
     assert rows[0]["Latest"] == f"AUC {auc:.3f} ±{1.96 * se:.3f} {date}"
+    assert ["estimated" in row["Latest"] for row in rows] == [False, True, True]  # the labels have refuted the first
     assert rows[0]["Against reference"] == f"\N{MINUS SIGN}{reference - auc:.3f} reference {reference:.3f}"
     assert (rows[0]["Data up to"], rows[0]["Labelled"]) == (f"{day(44)} up to date", "100.0%")
 
@@ -63,7 +65,7 @@ def test_every_metric_over_time_matches_history(contest, shown):
     shown.page.click("#trend-details summary")
     shown.choose(metric="F1", trend_cut="the top 10%")
     offered = [metric for metric in METRICS.values() if metric.label in shown.options("metric")]
-    assert {name for name in METRICS if stored[name].count()} == {metric.name for metric in offered}
+    assert {name for name in METRICS if name in stored and stored[name].count()} == {metric.name for metric in offered}
     for metric in offered:
         shown.choose(metric=metric.label)
         rows = shown.rows("#trend-table")
@@ -181,7 +183,7 @@ def test_the_leaderboards_tests_agree_with_scipy(shown):
             [{"date": i, "auc": auc, "auc_se": 0.02, "pairs": 9} for i, auc in enumerate(side[:days])]
             for side in (ours, theirs)
         ]
-        return shown.page.evaluate("sides => difference(metricNamed('auc'), ...sides).p", sides)
+        return shown.page.evaluate("sides => difference(metricNamed({monitor: 'churn'}, 'auc'), ...sides).p", sides)
 
     assert p_value(8) == pytest.approx(stats.ttest_rel(ours, theirs).pvalue)
     assert p_value(2) == pytest.approx(2 * stats.norm.sf(0.025 / 0.02), rel=1e-3)
@@ -203,10 +205,12 @@ def test_an_incident_names_the_segment_that_moved_and_text_stays_text(contest, s
 
 def test_links_open_their_model_by_keyboard(shown):
     shown.page.press("#models a[data-model=good]", "Enter")
+    shown.wait()
     assert shown.text("#detail-title") == "churn / good"
     shown.page.press("#closed > summary", "Enter")
     shown.page.press("#closed .incident summary", "Enter")
     shown.page.press("#closed a", "Enter")
+    shown.wait()
     assert (shown.text("#detail-title"), shown.text("#trend-title")) == ("churn / twin", "Recall by day")
     assert shown.text("#period-summary").startswith(f"{day(30)} to {day(32)}:")
 

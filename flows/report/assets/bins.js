@@ -3,21 +3,30 @@
 
 const BIN_COUNTS = ["n_predictions", "n_labelled", "n_positive"];
 
+/** A bin's observed and predicted rates, and the Jeffreys test of the one against the other. */
+function binRates(windows, counts, monitor) {
+  const mean = (name) => storedMean(windows, name, (window) => window.n_labelled);
+  const score = mean("mean_labelled_score").value;
+  const predicted = monitor.higher_is_positive ? score : 1 - score;
+  if (monitor.sample_weighted) {
+    return { predicted, rate: mean("positive_rate"), p: windows.length === 1 ? windows[0].jeffreys_p : NaN };
+  }
+  const { n_positive: positives, n_labelled: labelled } = counts;
+  const isTested = monitor.graded && monitor.is_probability;
+  const p = isTested ? betaBelow(predicted, positives + 0.5, labelled - positives + 0.5) : NaN;
+  return { predicted, rate: proportion(positives, labelled), p };
+}
+
 /** The period's bins, from the lowest scores up. Gains run from the end at which positives are likeliest. */
 function pooledBins({ row, windows }, monitor) {
+  const names = Object.keys(windows[0]).filter((name) => name !== "date");
   const bins = binNames(row.upper).map((name, i) => {
-    const counts = Object.fromEntries(BIN_COUNTS.map((count) => [count, sum(windows, (window) => window[count][i])]));
-    const labelled = windows.filter((window) => window.n_labelled[i]);
-    const scoreSum = sum(labelled, (window) => (window.mean_labelled_score[i] ?? NaN) * window.n_labelled[i]);
-    const rate = proportion(counts.n_positive, counts.n_labelled);
-    return {
-      number: i + 1,
-      name,
-      ...counts,
-      rate,
-      score: scoreSum / counts.n_labelled,
-      reference: row.reference_share[i],
-    };
+    const own = windows.map((window) => Object.fromEntries(names.map((each) => [each, window[each]?.[i]])));
+    const counts = totals(own, BIN_COUNTS);
+    const rates = monitor.task === "binary" ? binRates(own, counts, monitor) : { rate: {} };
+    // The reference's shares are weighted, so shares of rows must not stand beside them.
+    const reference = monitor.sample_weighted ? NaN : row.reference_share[i];
+    return { number: i + 1, name, ...counts, ...rates, reference };
   });
   const all = totals(bins, BIN_COUNTS);
   let [seen, found] = [0, 0];
@@ -25,7 +34,7 @@ function pooledBins({ row, windows }, monitor) {
     seen += bin.n_labelled;
     found += bin.n_positive;
     bin.share = bin.n_predictions / all.n_predictions;
-    bin.predicted = monitor.higher_is_positive ? bin.score : 1 - bin.score;
+    if (!hasGains(monitor)) continue;
     bin.lift = (bin.rate.value * all.n_labelled) / all.n_positive;
     bin.depth = seen / all.n_labelled;
     bin.gain = found / all.n_positive;
@@ -33,6 +42,8 @@ function pooledBins({ row, windows }, monitor) {
   return bins;
 }
 
+// Under sample weights, gains and lift would need weighted counts.
+const hasGains = (monitor) => monitor.task === "binary" && !monitor.sample_weighted;
 const likeliestFirst = (bins, monitor) => (monitor.higher_is_positive ? bins.toReversed() : bins);
 const binTitle = (monitor) => (monitor.graded ? "Grade" : "Bin");
 const numberOf = (bin) => bin.number;
@@ -52,7 +63,9 @@ function showDistribution(bins, monitor, caveat) {
     line: { color: COLOURS.quiet, width: 1 },
     pattern: { shape: "/", size: 5, fgcolor: COLOURS.grey },
   };
-  const words = `The share of predictions in each ${binTitle(monitor).toLowerCase()}`;
+  const share = monitor.sample_weighted ? "unweighted share of rows" : "share of predictions";
+  const of = monitor.task === "multiclass" ? " of the predicted class's probability" : "";
+  const words = `The ${share} in each ${binTitle(monitor).toLowerCase()}${of}`;
   fill("distribution-words", words, hasReference ? ", against the reference." : ".", caveat);
   const traces = [
     hasReference && bars("Reference", "reference", hatched),
@@ -71,7 +84,7 @@ function showCalibration(bins, monitor) {
     `${bin.name}<br><b>${shown(bin.rate.value, "percent")}</b><br>${shownInterval(bin.rate, "percent")}`;
   const x = monitor.is_probability ? (bin) => bin.predicted : numberOf;
   const observed = trace(
-    "Observed, with 95% interval",
+    labelled.some(({ rate }) => isKnown(rate.low)) ? "Observed, with 95% interval" : "Observed",
     labelled,
     { x, y: (bin) => bin.rate.value, text },
     {
@@ -120,36 +133,45 @@ function showLift(bins, monitor) {
 }
 
 function showBinTable(bins, monitor) {
-  const column = (title, of, style) =>
-    bins.some((bin) => isKnown(of(bin))) && { title, cell: (bin) => shown(of(bin), style) };
+  const column = (title, of, style) => figureColumn(bins, title, of, style);
+  const isTested = bins.some((bin) => isKnown(bin.p));
+  const positives = monitor.has_outcomes && metricNamed({ monitor: monitor.name }, "n_positive");
+  const test = ({ p }) => (p < SIGNIFICANCE ? element("b", { class: "flag" }, `▲\u00a0${shownP(p)}`) : shown(p));
   const columns = [
     { title: binTitle(monitor), cell: (bin) => String(bin.number) },
     { title: "Scores", cell: (bin) => bin.name },
     column("Predictions", (bin) => bin.n_predictions, "count"),
-    column("Share", (bin) => bin.share, "percent"),
+    column(monitor.sample_weighted ? "Share of rows" : "Share", (bin) => bin.share, "percent"),
     column("Reference", (bin) => bin.reference, "percent"),
     monitor.has_outcomes && column("Labelled", (bin) => bin.n_labelled, "count"),
-    monitor.has_outcomes && column("Positives", (bin) => bin.n_positive, "count"),
+    positives && column(positives.label, (bin) => bin.n_positive, "count"),
     monitor.is_probability && column("Predicted rate", (bin) => bin.predicted, "percent"),
     column("Positive rate", (bin) => bin.rate.value, "percent"),
+    bins.some(({ rate }) => isKnown(rate.low)) && {
+      title: "95% interval",
+      cell: ({ rate }) => shownInterval(rate, "percent"),
+    },
+    isTested && { title: "Jeffreys p", cell: test },
     column("Lift", (bin) => bin.lift),
     column("Positives found", (bin) => bin.gain, "percent"),
   ];
-  fill("bins-title", monitor.graded ? "By rating grade, likeliest first" : "By score bin, likeliest first");
-  fill("bins", table(columns.filter(Boolean), likeliestFirst(bins, monitor)));
+  const order = { binary: "likeliest", survival: "riskiest", multiclass: "surest", regression: "highest" };
+  showIf("jeffreys-words", isTested);
+  fill("bins-title", `By ${monitor.graded ? "rating grade" : "score bin"}, ${order[monitor.task]} first`);
+  fill("bins", table(columns, likeliestFirst(bins, monitor)));
 }
 
 function showBins(place, period) {
   const monitor = monitorOf(place);
-  const found = alike(data.bins, place, period, [...BIN_COUNTS, "mean_labelled_score"]);
+  const found = alike(detailsOf(place).bins, place, period);
   const bins = found ? pooledBins(found, monitor) : [];
   const all = totals(bins, BIN_COUNTS);
   // All the cards take their places first, since a chart is drawn to the size of its card.
   const views = [
     showIf("distribution-card", all.n_predictions) && showDistribution,
-    showIf("calibration-card", all.n_labelled) && showCalibration,
-    showIf("gains-card", all.n_positive) && showGains,
-    showIf("lift-card", all.n_positive) && showLift,
+    showIf("calibration-card", all.n_labelled && monitor.task === "binary") && showCalibration,
+    showIf("gains-card", all.n_positive && hasGains(monitor)) && showGains,
+    showIf("lift-card", all.n_positive && hasGains(monitor)) && showLift,
     showIf("bins-card", all.n_predictions) && showBinTable,
   ];
   for (const view of views.filter(Boolean)) view(bins, monitor, found.caveat);

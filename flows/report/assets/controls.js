@@ -8,13 +8,11 @@ function choose(id, options, wanted = undefined) {
   const listing = JSON.stringify(options.map(({ key, label }) => [key, label]));
   // Rebuilding a menu would close it under someone who is using it.
   if (menu.listing !== listing) {
-    const groups = new Map();
-    for (const { key, label, group } of options) {
-      if (!groups.has(group)) groups.set(group, []);
-      groups.get(group).push(new Option(label, key));
-    }
-    const nodes = ([label, members]) => (label === undefined ? members : [element("optgroup", { label }, ...members)]);
-    menu.replaceChildren(...[...groups].flatMap(nodes));
+    const nodes = ([label, members]) => {
+      const items = members.map((option) => new Option(option.label, option.key));
+      return label === undefined ? items : [element("optgroup", { label }, ...items)];
+    };
+    menu.replaceChildren(...[...grouped(options, ({ group }) => group)].flatMap(nodes));
     menu.listing = listing;
   }
   menu.value = chosen?.key ?? "";

@@ -21,7 +21,8 @@ function showIf(id, condition) {
 }
 
 /** A column is `{ title, cell, text }`, and holds numbers unless `text`. The first names its row. */
-function table(columns, rows) {
+function table(columnsOrFalse, rows) {
+  const columns = columnsOrFalse.filter(Boolean);
   const style = (column, i) => (i === 0 || column.text ? {} : { class: "number" });
   const titles = columns.map((column, i) => element("th", { scope: "col", ...style(column, i) }, column.title));
   const cell = (row, column, i) =>
@@ -33,3 +34,7 @@ function table(columns, rows) {
   const head = element("thead", {}, element("tr", {}, ...titles));
   return element("table", {}, head, element("tbody", {}, ...rows.map(line)));
 }
+
+/** A column of figures, or false if no row has one. */
+const figureColumn = (rows, title, of, style) =>
+  rows.some((row) => isKnown(of(row))) && { title, cell: (row) => shown(of(row), style) };

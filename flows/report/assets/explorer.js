@@ -10,14 +10,14 @@ class Explorer {
 
   show(place, period) {
     const whole = { ...place, ...WHOLE };
-    const found = alike(data.curves, whole, period, ["tp", "fp"]);
+    const found = alike(detailsOf(place).curves, whole, period);
     const dates = new Set(found?.windows.map(({ date }) => date));
     const all = totals(
       windowsOf(whole).filter(({ date }) => dates.has(date)),
       ["n_positive", "n_negative"],
     );
-    if (!showIf("explorer-card", found?.row.cuts.length && all.n_positive)) return;
-    this.monitor = monitorOf(place);
+    [this.place, this.monitor] = [place, monitorOf(place)];
+    if (!showIf("explorer-card", found?.row.cuts.length && all.n_positive && !this.monitor.sample_weighted)) return;
     this.baseRate = all.n_positive / (all.n_positive + all.n_negative);
     this.cuts = found.row.cuts.map((threshold, index) => {
       const [tp, fp] = ["tp", "fp"].map((name) => sum(found.windows, (window) => window[name][index]));
@@ -25,7 +25,7 @@ class Explorer {
       const ratios = { precision: tp / (tp + fp), recall: tp / all.n_positive, alarms: fp / all.n_negative };
       return { index, threshold, ...cells, ...ratios, f1: f1Estimate(cells).value };
     });
-    const [exact] = matching(data.best_cuts, place, ["model"]);
+    const [exact] = matching(data.best_cuts, place, MODEL);
     this.best = this.at(exact?.best) ?? this.cuts.reduce((best, cut) => (cut.f1 > best.f1 ? cut : best));
     const configured = matching(data.matrices, whole, SERIES).map(({ threshold }) => this.at(threshold));
     const scope = place.segment === WHOLE.segment ? "" : " It covers the whole population, whatever the segment.";
@@ -53,7 +53,7 @@ class Explorer {
     this.slider.value = cut.index;
     this.slider.setAttribute("aria-valuetext", `${words}, F1 ${shown(cut.f1)}`);
     fill("cut-shown", words);
-    fill("explorer-matrix", ...matrixView(cut));
+    fill("explorer-matrix", ...matrixView(this.place, [cut]));
     this.curve("roc", cut, ["alarms", "False positive rate"], ["recall", "Recall"], DIAGONAL);
     const guessing = { ...DIAGONAL, y: [this.baseRate, this.baseRate] };
     this.curve("pr", cut, ["recall", "Recall"], ["precision", "Precision"], guessing);

@@ -10,11 +10,14 @@ function shown(value, style = "number", signed = false) {
   const texts = {
     count: () => Math.round(value).toLocaleString("en-US"),
     percent: () => `${(value * 100).toFixed(1 + isBelow(0.01) + isBelow(0.001))}%`,
-    number: () => value.toFixed(isBelow(0.001) && !signed ? 6 : 3),
+    number: () => (Math.abs(value) >= 1000 ? texts.count() : value.toFixed(isBelow(0.001) && !signed ? 6 : 3)),
   };
   return ((signed && value >= 0 ? "+" : "") + texts[style]()).replace(/^-/, "−");
 }
 
+/** A metric's value. That of an estimate always carries the sign for one. */
+const shownAs = (metric, value) => (metric.estimated && isKnown(value) ? "≈\u00a0" : "") + shown(value, metric.style);
+const shownP = (p) => (p < 0.001 ? "<\u00a00.001" : shown(p));
 const shownInterval = ({ low, high }, style) => (isKnown(low) ? `${shown(low, style)} to ${shown(high, style)}` : "");
 const counted = (count, noun) => `${shown(count, "count")} ${noun}${count === 1 ? "" : "s"}`;
 const periodText = ({ from, to }) => (from === to ? from : `${from} to ${to}`);
@@ -23,7 +26,7 @@ const leftOutText = (count) =>
 
 function cutText({ threshold, top }, monitor) {
   if (isKnown(threshold)) return `scores ${monitor.higher_is_positive ? "above" : "below"} ${threshold}`;
-  return isKnown(top) ? `the top ${Number((top * 100).toPrecision(12))}%` : "the logged decision";
+  return isKnown(top) ? `the top ${Number((top * 100).toPrecision(12))}%` : "by the logged decision";
 }
 
 /** Names for bins that end at `uppers`, with as few digits as tell them apart. */

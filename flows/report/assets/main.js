@@ -2,7 +2,6 @@
 // Unpack the figures and the charting library, and tie the menus to the views.
 
 const GRAINS = ["day", "week", "month"];
-const ALWAYS = { from: "", to: "9" };
 
 /** One model in detail. A single file's evaluation has no time, so it gets only the views of a period. */
 class Detail {
@@ -15,11 +14,13 @@ class Detail {
     listen(["metric", "trend-cut"], "change", () => this.showTrend());
     listen(["trend-details"], "toggle", () => this.showTrend());
     listen(["matrix-cut"], "change", () => this.showPeriod());
+    listen(["estimates-cut"], "change", () => showEstimates(this.place));
     this.links = [...document.querySelectorAll("a[data-model]")];
     for (const link of this.links) link.addEventListener("click", () => this.follow(link.dataset));
     showIf("over-time", overTime);
     showIf("detail", true);
-    if (!overTime) fill("model-label", "Group");
+    this.hasRivals = overTime || data.monitors[0].champion !== null;
+    if (!this.hasRivals) fill("model-label", "Group");
   }
 
   /** Open what a link in the overview or in an incident points to. */
@@ -36,17 +37,23 @@ class Detail {
     this.show(wanted);
   }
 
-  show(wanted = {}) {
-    const models = distinct(data.series, MODEL).sort(
-      (a, b) => inOrder(a.monitor, b.monitor) || inOrder(a.model, b.model),
-    );
+  /** It draws at once, as printing needs, unless the model's details have yet to be unpacked. */
+  async show(wanted = {}) {
+    const models = data.models.toSorted((a, b) => inOrder(a.monitor, b.monitor) || inOrder(a.model, b.model));
     const modelOption = (row) => ({
       key: keyOf(row, MODEL),
       label: row.model,
-      group: this.overTime ? row.monitor : undefined,
+      group: this.hasRivals ? row.monitor : undefined,
       row,
     });
-    const ofModel = matching(data.series, choose("model", models.map(modelOption), wanted.model).row, MODEL);
+    const { key, row: model } = choose("model", models.map(modelOption), wanted.model);
+    byId("detail").ariaBusy = !model.details;
+    if (!model.details) {
+      await unpackDetails(model);
+      // The reader may have moved on meanwhile.
+      return byId("model").value === key ? this.show(wanted) : undefined;
+    }
+    const ofModel = matching(data.series, model, MODEL);
     const grains = GRAINS.filter((grain) => ofModel.some((row) => row.grain === grain));
     const grain = choose(
       "grain",
@@ -56,9 +63,10 @@ class Detail {
     const segment = choose("segment", segmentOptions(ofModel.filter((row) => row.grain === grain)), wanted.segment);
     this.place = Object.fromEntries(SERIES.map((name) => [name, segment.row[name]]));
     for (const id of ["model", "grain", "segment"]) byId(id).closest("label").hidden = byId(id).length < 2;
-    const title = this.overTime ? [...new Set([this.place.monitor, this.place.model])].join(" / ") : this.place.model;
+    const title = this.hasRivals ? [...new Set([this.place.monitor, this.place.model])].join(" / ") : this.place.model;
     fill("detail-title", title, this.place.segment === WHOLE.segment ? "" : `, ${segment.label}`);
     if (this.overTime) this.showTrend(wanted);
+    showEstimates(this.place);
     this.showPeriod(wanted);
   }
 
@@ -72,7 +80,10 @@ class Detail {
     }));
     const cuts = cutOptions(this.place, SERIES);
     const usable = options.filter(({ metric }) => cuts.length || !metric.at_cut);
-    const name = [wanted.metric, byId("metric").value, headline].find((each) => usable.some(({ key }) => key === each));
+    // Another monitor starts from its own headline.
+    const kept = this.charted === this.place.monitor && byId("metric").value;
+    this.charted = this.place.monitor;
+    const name = [wanted.metric, kept, headline].find((each) => usable.some(({ key }) => key === each));
     const { metric } = choose("metric", usable, name);
     const cut = choose("trend-cut", cuts, wanted.cut)?.cut;
     byId("trend-cut").closest("label").hidden = !metric.at_cut;
@@ -88,11 +99,14 @@ class Detail {
     const period = this.overTime ? this.period.read(all, place.grain, matching(data.spans, place, MODEL)[0]) : ALWAYS;
     const windows = within(all, period);
     const cut = choose("matrix-cut", cutOptions(place, SERIES), wanted.cut)?.cut;
-    const windowsAtCut = cut ? within(windowsOf(place, cut), period) : [];
+    const windowsAtCut = cut ? windowsOf(place, cut, period) : [];
     showSummary(place, this.overTime && period, windows);
     showKeyFigures(place, windows);
-    showPairs(windows);
-    showMatrix(windows, cut, windowsAtCut);
+    showDevelopment(place, windows);
+    showPairs(place, windows);
+    showMatrix(place, windows, cut, windowsAtCut);
+    showClasses(place, period);
+    showFeatures(place, period);
     showBins(place, period);
     this.explorer.show(place, period);
     showFigures(place, windows, cut, windowsAtCut);
@@ -130,14 +144,14 @@ function fitToMedium(detail) {
 async function start() {
   fill("loading", "Drawing the charts…");
   await Promise.all([
-    unpacked("packed-data").then((text) => (data = JSON.parse(text))),
+    unpacked("packed-0").then((text) => (data = JSON.parse(text))),
     unpacked("packed-library").then((script) => document.head.append(element("script", {}, script))),
   ]);
   const overTime = byId("overview") !== null;
-  if (overTime) new Leaderboard().show();
+  new Leaderboard(overTime).show();
   const detail = new Detail(overTime);
   const [worst] = detail.links;
-  detail.show({ model: worst && keyOf(worst.dataset, MODEL) });
+  await detail.show({ model: worst && keyOf(worst.dataset, MODEL) });
   fitToMedium(detail);
   byId("loading").remove();
 }

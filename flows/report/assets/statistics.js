@@ -2,17 +2,28 @@
 // The arithmetic of a period. An estimate is `{ value, low, high, se, weight }`, and what is undefined is NaN.
 
 const Z_95 = 1.959963984540054;
-const CELLS = ["tp", "fp", "fn", "tn", "n_flagged", "n_predictions"];
+const SIGNIFICANCE = 0.05;
+const CELLS = ["tp", "fp", "fn", "tn"];
+const ESTIMATED_CELLS = CELLS.map((cell) => `estimated_${cell}`);
+const COUNTS_AT_CUT = [...CELLS, ...ESTIMATED_CELLS, "n_flagged", "n_predictions"];
 const LEAST_PAIRED_WINDOWS = 7;
 
 const sum = (items, of) => items.reduce((total, item) => total + of(item), 0);
 const totals = (rows, names) => Object.fromEntries(names.map((name) => [name, sum(rows, (row) => row[name] ?? 0)]));
 
+/** A map from each key to its items. */
+function grouped(items, key) {
+  const groups = new Map(items.map((item) => [key(item), []]));
+  for (const item of items) groups.get(key(item)).push(item);
+  return groups;
+}
+
 /** A share with Wilson's interval. */
 function proportion(hits, total) {
   const centre = (hits + Z_95 ** 2 / 2) / (total + Z_95 ** 2);
   const reach = (Z_95 * Math.sqrt((hits * (total - hits)) / total + Z_95 ** 2 / 4)) / (total + Z_95 ** 2);
-  return { value: hits / total, low: Math.max(0, centre - reach), high: Math.min(1, centre + reach) };
+  const [low, high] = [Math.max(0, centre - reach), Math.min(1, centre + reach)];
+  return { value: hits / total, low, high, se: reach / Z_95, weight: total };
 }
 
 /** F1 rises with the proportion tp / (tp + fp + fn), whose interval so carries over. */
@@ -36,35 +47,58 @@ const AT_CUT = {
   mcc: ({ tp, fp, fn, tn }) => ({
     value: (tp * tn - fp * fn) / Math.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)),
   }),
+  estimated_precision: ({ estimated_tp: tp, estimated_fp: fp }) => ({ value: tp / (tp + fp) }),
+  estimated_recall: ({ estimated_tp: tp, estimated_fn: fn }) => ({ value: tp / (tp + fn) }),
 };
 
-/** A metric over one window or several. For a metric at a cut, the windows carry that cut's cells. */
+/** A multiclass figure from rows of `classes`. In an average, what is undefined for a class counts as 0. */
+function overClasses(name, rows) {
+  const classes = [...grouped(rows, (row) => row.class).values()].map((own) => totals(own, CELLS));
+  const [actual, predicted] = [({ tp, fn }) => tp + fn, ({ tp, fp }) => tp + fp];
+  const weight = sum(classes, actual);
+  const mean = (ratio, weightOf) =>
+    sum(classes, (cells) => weightOf(cells) * (AT_CUT[ratio](cells).value || 0)) / sum(classes, weightOf);
+  const disagreement = (one, other) => sum(classes, (cells) => one(cells) * (weight - other(cells)));
+  const beyondChance = disagreement(actual, predicted) - weight * sum(classes, ({ fn }) => fn);
+  const [kind, ratio] = name.split("_");
+  const figures = {
+    macro: () => mean(ratio, () => 1),
+    weighted: () => mean(ratio, actual),
+    balanced: () => mean("recall", (cells) => Math.sign(actual(cells))),
+    kappa: () => beyondChance / disagreement(actual, predicted),
+    mcc: () => beyondChance / Math.sqrt(disagreement(actual, actual) * disagreement(predicted, predicted)),
+  };
+  return { value: figures[kind](), weight };
+}
+
+/** The weighted mean of a stored figure. One window keeps its stored limits, if they came with it. */
+function storedMean(windows, name, weightOf, power = 1) {
+  const defined = windows.filter((window) => isKnown(window[name]));
+  const weight = sum(defined, weightOf);
+  const value = (sum(defined, (window) => weightOf(window) * window[name] ** power) / weight) ** (1 / power);
+  const limit = (end) => (defined.length === 1 ? defined[0][`${name}_${end}`] : null) ?? undefined;
+  return { value, weight, low: limit("low"), high: limit("high") };
+}
+
+/** A metric over one window or several, from `windowsOf`. */
 function estimate(metric, windows) {
-  if (metric.at_cut) return AT_CUT[metric.name](totals(windows, CELLS));
+  if (metric.pooled && metric.at_cut) return AT_CUT[metric.name](totals(windows, COUNTS_AT_CUT));
+  if (metric.pooled)
+    return overClasses(
+      metric.name,
+      windows.flatMap((window) => window.classes ?? []),
+    );
+  if (metric.style === "count") return { value: sum(windows, (window) => window[metric.name] ?? 0) };
   const defined = windows.filter((window) => isKnown(window[metric.name]));
   const weightOf = (window) => (metric.weight ? window[metric.weight] : 1);
-  const weight = sum(defined, weightOf);
-  const total = sum(defined, (window) => weightOf(window) * window[metric.name]);
-  if (metric.style === "count") return { value: total };
-  if (metric.proportion) return proportion(total, weight);
-  const value = total / weight;
-  if (!metric.se || !defined.some((window) => isKnown(window[metric.se]))) return { value, weight };
+  const mean = storedMean(defined, metric.name, weightOf, metric.is_root ? 2 : 1);
+  const { value, weight } = mean;
+  if (metric.proportion) return proportion(value * weight, weight);
+  if (!metric.se || !defined.some((window) => isKnown(window[metric.se]))) return mean;
   // A window with a lone positive has no standard error, so it counts with the largest that a share can have.
   const spread = sum(defined, (window) => (weightOf(window) * (window[metric.se] ?? 0.5)) ** 2);
   const se = (metric.se_scale * Math.sqrt(spread)) / weight;
   return { value, weight, se, low: Math.max(metric.floor, value - Z_95 * se), high: Math.min(1, value + Z_95 * se) };
-}
-
-/** The two-sided p-value of Student's t, from the finite series for whole degrees of freedom. */
-function pValue(t, freedom) {
-  const angle = Math.atan(Math.abs(t) / Math.sqrt(freedom));
-  const odd = freedom % 2;
-  let [series, term] = [0, odd ? Math.cos(angle) : 1];
-  for (let power = odd; power <= freedom - 2; power += 2) {
-    series += term;
-    term *= (Math.cos(angle) ** 2 * (power + 1)) / (power + 2);
-  }
-  return 1 - (odd ? (2 / Math.PI) * (angle + Math.sin(angle) * series) : Math.sin(angle) * series);
 }
 
 /**
@@ -84,7 +118,7 @@ function difference(metric, ours, theirs) {
   );
   const [value, shared] = [whole[0].value - whole[1].value, pairs.length];
   if (shared < LEAST_PAIRED_WINDOWS) {
-    return { value, shared, p: pValue(value / Math.hypot(whole[0].se, whole[1].se), 10_000) };
+    return { value, shared, p: pValue(value / Math.hypot(whole[0].se, whole[1].se)) };
   }
   const pull = (pair, side) => {
     const own = estimate(metric, [pair[side]]);

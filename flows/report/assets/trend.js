@@ -4,6 +4,11 @@
 const windowState = ({ frozen, mature, settled }) =>
   [frozen && "frozen", !mature && "immature", mature && !settled && "short of labels"].filter(Boolean).join(", ");
 
+const ESTIMATE_LOOK = {
+  line: { color: COLOURS.orange, width: 1.2, dash: "dashdot" },
+  marker: { size: 6, symbol: "x-thin", line: { color: COLOURS.orange, width: 1.4 } },
+};
+
 /** Each run of windows that have an interval, as a closed outline. */
 function band(points) {
   const runs = [[]];
@@ -24,7 +29,7 @@ function band(points) {
 
 function valueTraces(metric, points) {
   const text = (point) =>
-    [point.date, `<b>${shown(point.value, metric.style)}</b>`, shownInterval(point, metric.style), windowState(point)]
+    [point.date, `<b>${shownAs(metric, point.value)}</b>`, shownInterval(point, metric.style), windowState(point)]
       .filter(Boolean)
       .join("<br>");
   const where = (holds) => ({ x: (point) => point.date, y: (point) => (holds(point) ? point.value : NaN), text });
@@ -43,6 +48,7 @@ function valueTraces(metric, points) {
   const isFinal = (point) => (metric.needs_labels ? point.settled : point.ended);
   const hasBars = isSparse && points.some((point) => isKnown(point.low));
   const isShort = points.some((point) => !isFinal(point) && point.mature && isKnown(point.value));
+  if (metric.estimated) return [drawn(metric.label, () => true, ESTIMATE_LOOK)];
   return [
     !isSparse && band(points),
     drawn(metric.label + (hasBars ? ", with 95% interval" : ""), isFinal, {
@@ -81,7 +87,7 @@ function shading(from, to, fillcolor, text) {
 /** Every incident of the model gets a mark, and those of this kind of metric are shaded while they last. */
 function incidentMarks(place, metric, end) {
   const incidents = matching(data.incidents, place, MODEL);
-  const label = (incident) => metricNamed(incident.metric)?.label ?? "Incident";
+  const label = (incident) => metricNamed(place, incident.metric)?.label ?? "Incident";
   const text = (incident) =>
     `${label(incident)}: opened ${incident.opened}, ${incident.closed ? `closed ${incident.closed}` : "still open"}`;
   const look = {
@@ -90,7 +96,7 @@ function incidentMarks(place, metric, end) {
     cliponaxis: false,
     marker: { symbol: "triangle-down", size: 11, color: COLOURS.red },
   };
-  const related = incidents.filter((incident) => metricNamed(incident.metric)?.group === metric.group);
+  const related = incidents.filter((incident) => metricNamed(place, incident.metric)?.group === metric.group);
   return {
     marks: trace("Incident opened", incidents, { x: (incident) => incident.opened, y: () => 0.97, text }, look),
     shapes: related.map((incident) => shading(incident.opened, incident.closed ?? end, "rgba(179, 38, 30, 0.06)", "")),
@@ -99,13 +105,19 @@ function incidentMarks(place, metric, end) {
 
 function showTrend(place, metric, cut, onPick) {
   const windows = windowsOf(place, metric.at_cut && cut);
-  const points = windows.map((window) => ({ ...window, ...estimate(metric, [window]) }));
-  const reference = referenceValue(metric, place, cut);
+  const pointsOf = (each, some) => some.map((window) => ({ ...window, ...estimate(each, [window]) }));
+  const points = pointsOf(metric, windows);
+  // The estimate stands in where the labels are not final.
+  const standIn = metricNamed(place, `estimated_${metric.name}`);
+  const waiting = windows.slice(windows.findLastIndex(({ settled }) => settled) + 1);
+  const reference = metric.name === "auc_difference" ? 0 : referenceValue(metric, place, cut);
   const all = windowsOf(place);
   const range = [shifted(all[0].date, -1, place.grain), shifted(all.at(-1).date, 1, place.grain)];
   const incidents = incidentMarks(place, metric, range[1]);
   const spans = matching(data.spans, place, MODEL).filter(({ start }) => start);
-  const level = { name: `Reference, ${shown(reference, metric.style)}`, x: range, y: [reference, reference] };
+  const source = isKnown(referenceOf(place).developed_se) ? "Development sample" : "Reference";
+  const name = metric.name === "auc_difference" ? "The champion" : `${source}, ${shownAs(metric, reference)}`;
+  const level = { name, x: range, y: [reference, reference] };
   const isEmpty = !points.some((point) => isKnown(point.value));
   const reasons = [...new Set(all.map(({ note }) => note).filter(Boolean))].slice(0, 3).join("; ");
 
@@ -117,6 +129,7 @@ function showTrend(place, metric, cut, onPick) {
   );
   const traces = [
     ...valueTraces(metric, points),
+    ...(standIn ? valueTraces(standIn, pointsOf(standIn, waiting)) : []),
     isKnown(reference) && { ...level, mode: "lines", line: DASHED, hoverinfo: "skip" },
     incidents.marks,
     ...volumeTraces(all, place.grain, monitorOf(place).has_outcomes),
@@ -125,7 +138,7 @@ function showTrend(place, metric, cut, onPick) {
     xaxis: axis("", "number", { type: "date", range, anchor: "y2", showgrid: false, ...dateTicks(all, place.grain) }),
     yaxis: axis(metric.label, metric.style, {
       domain: [0.25, 1],
-      showticklabels: !isEmpty,
+      showticklabels: !isEmpty || traces.some((each) => each && each.name === standIn?.label),
       rangemode: metric.weight ? "normal" : "tozero",
     }),
     yaxis2: axis("Volume", "count", { domain: [0, 0.18], nticks: 3 }),
@@ -138,7 +151,7 @@ function showTrend(place, metric, cut, onPick) {
     ],
   };
   draw("trend", traces, layout, ({ x }) => onPick(x));
-  if (byId("trend-details").open) fill("trend-table", trendTable(metric, points));
+  if (byId("trend-details").open) fill("trend-table", trendTable(place, metric, points));
 }
 
 /** Left alone, a short axis would be marked in hours. */
@@ -147,11 +160,13 @@ const dateTicks = (windows, grain) =>
     ? { tickvals: windows.map(({ date }) => date), tickformat: grain === "month" ? "%b %Y" : "%Y-%m-%d" }
     : {};
 
-function trendTable(metric, points) {
+function trendTable(place, metric, points) {
+  const isTested = metric.name === monitorOf(place).headline && points.some((point) => isKnown(point.auc_change_p));
   const columns = [
     { title: "Window", cell: (point) => point.date },
-    { title: metric.label, cell: (point) => shown(point.value, metric.style) },
+    { title: metric.label, cell: (point) => shownAs(metric, point.value) },
     { title: "95% interval", cell: (point) => shownInterval(point, metric.style) },
+    isTested && { title: "p against development", cell: (point) => shownP(point.auc_change_p ?? NaN) },
     { title: "Predictions", cell: (point) => shown(point.n_predictions, "count") },
     { title: "Labelled", cell: (point) => shown(point.n_labelled, "count") },
     { title: "Note", text: true, cell: (point) => [windowState(point), point.note].filter(Boolean).join("; ") },
