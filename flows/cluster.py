@@ -53,6 +53,10 @@ class Cluster:
     def connected(self, scratch: Path) -> Iterator[Self]:
         """Workers of this machine keep their temporary files in `scratch`, and end with the block."""
         with self._open:
+            if not log.isEnabledFor(logging.DEBUG):  # Dask logs tracebacks for what it mends, or what is told here
+                chatter = logging.getLogger("distributed")
+                self._open.callback(chatter.setLevel, chatter.level)
+                chatter.setLevel(logging.CRITICAL)
             try:
                 target = self._start(self._workers, scratch) if self._workers else self._address
                 self._client = Client(target, timeout=SECONDS_TO_CONNECT, set_as_default=False)
@@ -113,6 +117,8 @@ class Cluster:
             return outcome
 
     def _threads(self) -> int:
+        if self._client.status != "running":
+            raise ConnectionError
         with suppress(TimeoutError):
             self._client.wait_for_workers(1, timeout=SECONDS_WITHOUT_WORKERS)
         if threads := sum(self._client.nthreads().values()):
@@ -123,9 +129,6 @@ class Cluster:
 
     def _start(self, workers: int, scratch: Path) -> LocalCluster:
         self._open.enter_context(dask.config.set(_LOCAL_SETTINGS | {"temporary-directory": str(scratch)}))
-        chatter = logging.getLogger("distributed")
-        self._open.callback(chatter.setLevel, chatter.level)
-        chatter.setLevel(logging.CRITICAL)
         local = LocalCluster(
             n_workers=workers,
             threads_per_worker=1,

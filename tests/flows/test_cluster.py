@@ -85,17 +85,20 @@ class Running:
         return dask("worker", self.address, *options, folder=self.folder)
 
 
-@pytest.fixture(scope="module")
-def running(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("dask")
+@contextmanager
+def scheduler(folder):
     with (
         dask("scheduler", "--port", 0, "--scheduler-file", folder / "address.json", folder=folder),
         Client(scheduler_file=str(folder / "address.json"), set_as_default=False, timeout=120) as client,
     ):
-        running = Running(client, folder)
-        with running.worker(), running.worker():
-            client.wait_for_workers(2, timeout=120)
-            yield running
+        yield Running(client, folder)
+
+
+@pytest.fixture(scope="module")
+def running(tmp_path_factory):
+    with scheduler(tmp_path_factory.mktemp("dask")) as running, running.worker(), running.worker():
+        running.client.wait_for_workers(2, timeout=120)
+        yield running
 
 
 @contextmanager
@@ -109,25 +112,39 @@ def started(project, *arguments, **options):
                 process.kill()
 
 
-def busy_workers(project, process):
-    """The processes that are measuring a group: each has a folder for it within its own."""
-    groups = [folder.parent.name for folder in project.history.glob("_tmp/*/worker-*/tmp*")]
-    return [
-        child
-        for child in process.children()
-        if groups and any(Path(file.path).stem in groups for file in child.open_files())
-    ]
+def stop_midway(project, process):
+    """Suspend a worker while it is measuring a group, which is when its folder holds one for the group."""
+
+    def attempt():
+        for child in process.children():
+            with suppress(psutil.NoSuchProcess):
+                locks = [Path(file.path) for file in child.open_files() if file.path.endswith(".dirlock")]
+                if locks and any(locks[0].with_suffix("").glob("tmp*")):
+                    child.suspend()
+                    eventually(lambda child=child: child.status() == psutil.STATUS_STOPPED)
+                    if any(locks[0].with_suffix("").glob("tmp*")):
+                        return child
+                    child.resume()
+        assert process.poll() is None, process.communicate()
+        return None
+
+    worker = eventually(attempt)
+    assert not (project.history / "metrics").exists()
+    return worker
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def test_local_workers_give_the_same_history_though_one_is_killed(project, alone):
     write_rivals(project).configure(RIVALS)
     with started(project, *BACKFILL, "--workers", 2) as process:
-        victim = eventually(lambda: busy_workers(project, process))[0]
-        victim.suspend()
+        victim = stop_midway(project, process)
         everyone = [process, *process.children(recursive=True)]
         sockets = [each for member in everyone for each in member.net_connections()]
-        assert victim in busy_workers(project, process)
-        assert not (project.history / "metrics").exists()
         victim.kill()
         output, messages = process.communicate()
     assert (process.returncode, output, "Traceback" in messages) == (0, alone.output, False), messages
@@ -138,16 +155,10 @@ def test_local_workers_give_the_same_history_though_one_is_killed(project, alone
     assert project.plan(71).is_empty()
 
 
-def is_alive(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() != psutil.STATUS_ZOMBIE
-    return False
-
-
 def test_a_killed_backfill_takes_its_workers_with_it(project):
     write_rivals(project).configure(RIVALS)
     with started(project, *BACKFILL, "--workers", 2) as process:
-        eventually(lambda: busy_workers(project, process))
+        stop_midway(project, process).resume()
         workers = process.children(recursive=True)
         process.kill()
     eventually(lambda: not any(map(is_alive, workers)))
@@ -215,11 +226,13 @@ def test_a_variable_is_read_on_the_worker_and_not_sent_to_it(project, running, m
     assert failure.value.exit_code == 2
 
 
-def test_groups_are_prefect_tasks_in_a_flow_run(project, alone, tmp_path):
+def test_groups_are_prefect_tasks_in_a_flow_run_and_outlive_a_worker(project, alone, tmp_path):
     write_rivals(project).configure(RIVALS)
     with local_server(tmp_path / "prefect", port=0) as api:
-        done = project.cli(*BACKFILL, "--workers", 2, env=os.environ | {"PREFECT_API_URL": api})
-        assert (done.returncode, done.stdout, "Traceback" in done.stderr) == (0, alone.output, False), done.stderr
+        with started(project, *BACKFILL, "--workers", 2, env=os.environ | {"PREFECT_API_URL": api}) as process:
+            stop_midway(project, process).kill()
+            output, messages = process.communicate()
+        assert (process.returncode, output, "Traceback" in messages) == (0, alone.output, False), messages
 
         def completed():
             tasks = httpx.post(f"{api}/task_runs/filter", json={}, trust_env=False).json()
@@ -239,6 +252,14 @@ def test_a_scheduler_that_does_not_answer_is_named(project, monkeypatch):
         with pytest.raises(scorewatch.RunFailed, match=f"scheduler at {address} does not answer"):
             project.backfill()
         assert project.backfill(workers=1)[0].windows == 1
+
+
+def test_a_cluster_without_workers_is_not_awaited_for_ever(project, tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster, "SECONDS_WITHOUT_WORKERS", 0.1)
+    with scheduler(tmp_path) as empty:
+        project.write_days([0]).configure(dask_scheduler=empty.address)
+        with pytest.raises(scorewatch.RunFailed, match="has had no workers"):
+            project.backfill()
 
 
 def test_bad_settings_are_refused(project):
