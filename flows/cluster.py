@@ -54,9 +54,9 @@ class Cluster:
         """Workers of this machine keep their temporary files in `scratch`, and end with the block."""
         with self._open:
             if not log.isEnabledFor(logging.DEBUG):  # Dask logs tracebacks for what it mends, or what is told here
-                chatter = logging.getLogger("distributed")
-                self._open.callback(chatter.setLevel, chatter.level)
-                chatter.setLevel(logging.CRITICAL)
+                for chatter in map(logging.getLogger, ("distributed", "distributed.client")):
+                    self._open.callback(chatter.setLevel, chatter.level)
+                    chatter.setLevel(logging.CRITICAL)
             try:
                 target = self._start(self._workers, scratch) if self._workers else self._address
                 self._client = Client(target, timeout=SECONDS_TO_CONNECT, set_as_default=False)

@@ -77,8 +77,8 @@ def dask(*arguments, folder):
 class Running:
     """A cluster as its owner would start it."""
 
-    def __init__(self, client, folder):
-        self.client, self.folder, self.address = client, folder, client.scheduler.address
+    def __init__(self, process, client, folder):
+        self.process, self.client, self.folder, self.address = process, client, folder, client.scheduler.address
 
     def worker(self):
         options = "--no-nanny", "--nthreads", 1, "--local-directory", self.folder / "workers"
@@ -88,10 +88,10 @@ class Running:
 @contextmanager
 def scheduler(folder):
     with (
-        dask("scheduler", "--port", 0, "--scheduler-file", folder / "address.json", folder=folder),
+        dask("scheduler", "--port", 0, "--scheduler-file", folder / "address.json", folder=folder) as process,
         Client(scheduler_file=str(folder / "address.json"), set_as_default=False, timeout=120) as client,
     ):
-        yield Running(client, folder)
+        yield Running(process, client, folder)
 
 
 @pytest.fixture(scope="module")
@@ -254,12 +254,18 @@ def test_a_scheduler_that_does_not_answer_is_named(project, monkeypatch):
         assert project.backfill(workers=1)[0].windows == 1
 
 
-def test_a_cluster_without_workers_is_not_awaited_for_ever(project, tmp_path, monkeypatch):
+def test_a_cluster_that_has_no_workers_or_is_lost_ends_the_run(project, tmp_path, monkeypatch):
     monkeypatch.setattr(cluster, "SECONDS_WITHOUT_WORKERS", 0.1)
     with scheduler(tmp_path) as empty:
-        project.write_days([0]).configure(dask_scheduler=empty.address)
+        write_rivals(project).configure(RIVALS, dask_scheduler=empty.address)
         with pytest.raises(scorewatch.RunFailed, match="has had no workers"):
             project.backfill()
+        with empty.worker(), started(project, *BACKFILL) as process:
+            eventually(lambda: any(empty.client.processing().values()))
+            empty.client.close()
+            empty.process.kill()
+            messages = process.communicate()[1]
+    assert (process.returncode, "was lost" in messages, "Traceback" in messages) == (1, True, False), messages
 
 
 def test_bad_settings_are_refused(project):
