@@ -61,7 +61,7 @@ def _until(request: Request, before: dt.date) -> dt.date:
 def _record(history: History, name: str, monitor: Monitor, until: dt.date, *, only_metrics: bool = False) -> Record:
     ledger = Ledger.load(history, name)
     contents, units = (history.read_state(name, part, catalog.SCHEMAS[part]) for part in ("contents", "units"))
-    grains = monitor.grains if monitor.limits else [monitor.finest_grain]
+    grains = monitor.grains if monitor.limits or monitor.champion else [monitor.finest_grain]
     tomorrow = pl.lit(until + dt.timedelta(days=1))
     ended = pl.any_horizontal((col("grain") == grain) & (col("date") < first_day(tomorrow, grain)) for grain in grains)
     columns, baseline = book.columns(monitor), ledger.baseline_of(monitor)

@@ -37,4 +37,6 @@ def challenger(record: Record) -> Iterator[Finding]:
         "auc_difference", col("auc_difference"), size, variance, shared, 0.002, columns, "shared labelled row"
     )
     watch = Watch("challenger", lambda _: LEAST_GAIN, sudden=SUDDEN, slow=SLOW, story=story)
-    yield from follow(record, windows, signal._replace(anchor=pl.lit(0.0), doubt=0.01), watch)
+    # A model may rank no better within a day, and yet be far better at telling days apart.
+    for grain in record.monitor.grains:
+        yield from follow(record, windows, signal._replace(anchor=pl.lit(0.0), doubt=0.01, grain=grain), watch)

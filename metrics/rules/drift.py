@@ -11,6 +11,7 @@ from polars import col
 
 from scorewatch.configs.figures import FIGURES
 from scorewatch.configs.schema import ALL
+from scorewatch.configs.values import Grain
 from scorewatch.metrics.rules import cusum
 from scorewatch.metrics.rules.arrays import Flags, Floats, last_where, stretches
 from scorewatch.metrics.rules.findings import Finding, Move, Series, counted, shown
@@ -42,6 +43,8 @@ class Signal(NamedTuple):
     anchor_error: pl.Expr = NOTHING
     doubt: float = 0.0
     """The variation between windows to assume of such a series at first."""
+    grain: Grain | None = None
+    """By default the monitor's finest."""
 
 
 def change_story(move: Move, usual: float, reference: str) -> str:
@@ -76,10 +79,11 @@ def follow(record: Record, windows: pl.DataFrame, signal: Signal, *watches: Watc
 
 def track_of(record: Record, windows: pl.DataFrame, signal: Signal) -> "Track | None":
     """`windows` are in order of `series` and `date`."""
-    start = first_day(col("start"), record.monitor.finest_grain)
+    grain = signal.grain or record.monitor.finest_grain
+    start = first_day(col("start"), grain)
     usable = windows.lazy().with_columns(_value=signal.value, _size=signal.size, _variance=signal.variance)
     usable = usable.with_columns(_rows=signal.rows).filter(
-        col("_value").is_finite(), col("_size") > 0, col("date") >= start, grain=record.monitor.finest_grain
+        col("_value").is_finite(), col("_size") > 0, col("date") >= start, grain=grain
     )
     if record.monitor.segments:  # a long tail of tiny segments would take much memory, and could show nothing
         usable = usable.filter(WHOLE_POPULATION | (col("_rows").sum().over("series") >= FEWEST_ROWS))

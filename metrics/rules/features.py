@@ -18,7 +18,6 @@ UNEXPLAINED = ("volume", "outcomes", "source_loss", "challenger")
 MOST_NAMED = 5
 WORTH_NAMING = 0.02  # of PSI
 COLUMNS = "feature, rank, feature_psi, missing_share, new_categories"
-LAST_DAY = {"day": 0, "week": 6, "month": 27}
 
 
 def with_features(record: Record, incidents: list[Finding]) -> list[Finding]:
@@ -37,11 +36,10 @@ def with_features(record: Record, incidents: list[Finding]) -> list[Finding]:
 def _explained(track: Track, incident: Finding) -> Finding:
     if incident.closed or incident.rule in UNEXPLAINED:
         return incident
-    series = incident.move.series
-    own = [at for at, each in enumerate(track.series) if each.model == series.model]
-    first, last = ((day - dt.date(1970, 1, 1)).days for day in (incident.since, incident.opened))
+    own = [at for at, each in enumerate(track.series) if each.model == incident.move.series.model]
+    first, last = ((day - dt.date(1970, 1, 1)).days for day in (incident.since, incident.shown_on))
     change = np.asarray(track.value - track.baseline.level)
-    moves = track.moves(own, change, (first, last + LAST_DAY[series.grain]))
+    moves = track.moves(own, change, (first, last))
     moves = [move for move in moves if move.value - move.expected >= WORTH_NAMING]
     return replace(incident, remark=_ranked(moves)) if moves else incident
 

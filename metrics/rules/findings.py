@@ -1,5 +1,6 @@
 """What a rule finds: a stretch of windows in which one series is out of line."""
 
+import calendar
 import datetime as dt
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -52,6 +53,13 @@ class Finding:
     """The segments that share the cause, worst first."""
     remark: str = ""
     """A further line of the message."""
+
+    @property
+    def shown_on(self) -> dt.date:
+        """The last day of the window that opened it."""
+        if self.move.series.grain == "month":
+            return self.opened.replace(day=calendar.monthrange(self.opened.year, self.opened.month)[1])
+        return self.opened + dt.timedelta(days=6 if self.move.series.grain == "week" else 0)
 
 
 def shown(number: float) -> str:

@@ -59,7 +59,7 @@ def _size(move: Move) -> float:
 
 
 def _precedence(finding: Finding) -> tuple[object, ...]:
-    return finding.opened, not finding.move.series.is_whole, -_size(finding.move), str(finding.move.series)
+    return finding.shown_on, not finding.move.series.is_whole, -_size(finding.move), str(finding.move.series)
 
 
 def _explains(lead: Finding, later: Finding) -> bool:

@@ -102,6 +102,14 @@ def test_only_a_better_challenger_is_an_alert(project):
     assert incident["value"] == pytest.approx(0.03, abs=0.015)
 
 
+def test_a_challenger_that_only_tells_days_apart_is_found_by_the_longer_grain(project):
+    blind = model(days=42, prevalence=0.3, swing=1.0).with_row_index("id")
+    aware = blind.with_columns(score=col("score") * col("label").mean().over("day"), model=pl.lit("v2"))
+    predictions = one_table()["predictions"] | {"id": "id"}
+    found = judged(project, pl.concat([blind, aware]), predictions=predictions, champion="v1", grains=["day", "week"])
+    assert found.filter(rule="challenger").select("model", "grain", "closed").rows() == [("v2", "week", None)]
+
+
 def test_many_drifting_features_are_one_incident_that_ranks_them(project):
     def worst_is_f3(rows):
         return rows.with_columns(col("f3") + (col("day") >= np.datetime64(FIRST_DAY) + 45))
