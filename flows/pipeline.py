@@ -57,6 +57,9 @@ class MonitorResult:
 class RunFailed(ScorewatchError):
     """Part of a run failed. The rest is stored, and `results` covers every monitor."""
 
+    planned: pl.DataFrame | None = None
+    """In a dry run, the plans of the monitors that did not fail."""
+
     def __init__(self, failures: list[str], results: list[MonitorResult]) -> None:
         super().__init__("\n".join(failures))
         self.failures, self.results = failures, results
@@ -79,7 +82,7 @@ def execute(config: Config, request: Request, run_step: StepRunner = directly) -
         with history.lock():
             with cluster.connected(history.scratch) if cluster else nullcontext():
                 results = [_update(config, name, history, request, run_step, cluster) for name in names]
-            failures = [f"{result.monitor}: {result.error}" for result in results if result.error]
+            failures = _failures(results)
             if request.command == "run":
                 undelivered = run_step("notify", "alerts", lambda: notify(config, history, names))
                 if history.exists:
@@ -90,22 +93,34 @@ def execute(config: Config, request: Request, run_step: StepRunner = directly) -
         undelivered += notify_failure(config, failures)
     if failures or undelivered:
         raise RunFailed([*failures, *dict.fromkeys(undelivered)], results)
-    _check_models(request, [model for result in results for model in result.models])
+    _check_models(request, results)
     return results
 
 
 def preview(config: Config, request: Request) -> pl.DataFrame:
     """What `execute` would compute, and why. It writes nothing."""
-    history, planned, models = History(config.history_folder), [], []
+    history, planned, results = History(config.history_folder), [], []
     with history.lock() if history.exists else nullcontext(), tempfile.TemporaryDirectory() as elsewhere:
         for name in request.monitors_in(config):
-            with Engine(history.scratch if history.exists else Path(elsewhere)) as engine:
-                plan = steps.plan(open_feed(config, name, engine), history, request)
-            models += plan.models
+            try:
+                with Engine(history.scratch if history.exists else Path(elsewhere)) as engine:
+                    plan = steps.plan(open_feed(config, name, engine), history, request)
+            except Exception as error:
+                results.append(MonitorResult(name, error=as_message(error)))
+                continue
+            results.append(MonitorResult(name, models=plan.models))
             periods = plan.periods().select(*PERIOD, col("rows").fill_null(0), "reason")
             planned.append(periods.select(pl.lit(name).alias("monitor"), pl.all()))
-    _check_models(request, models)
+    if failures := _failures(results):
+        failed = RunFailed(failures, results)
+        failed.planned = pl.concat(planned) if planned else None
+        raise failed
+    _check_models(request, results)
     return pl.concat(planned)
+
+
+def _failures(results: list[MonitorResult]) -> list[str]:
+    return [f"{result.monitor}: {result.error}" for result in results if result.error]
 
 
 def as_message(error: Exception) -> ScorewatchError:
@@ -196,9 +211,8 @@ def _record(history: History, request: Request, result: MonitorResult, started_a
         history.append(change, "runs", result.monitor, started_at.date(), pl.DataFrame([row]))
 
 
-def _check_models(request: Request, known: list[str]) -> None:
+def _check_models(request: Request, results: list[MonitorResult]) -> None:
+    known = sorted({model for result in results for model in result.models})
     for model in request.models:
         if model not in known:
-            raise ConfigError(
-                f'No prediction is by the model "{model}". {suggest(model, sorted(set(known)), "models")}'
-            )
+            raise ConfigError(f'No prediction is by the model "{model}". {suggest(model, known, "models")}')

@@ -1,6 +1,5 @@
 """The steps that bring one monitor's history up to date: plan, pull and measure, store."""
 
-import datetime as dt
 import logging
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -9,7 +8,7 @@ import polars as pl
 from polars import col
 
 from scorewatch.configs.errors import DataError
-from scorewatch.flows import progress
+from scorewatch.flows import notices, progress
 from scorewatch.flows.compute import Computed, measure_periods, settle
 from scorewatch.flows.estimate import estimate
 from scorewatch.flows.ledger import MODEL_DAY, Ledger
@@ -18,7 +17,7 @@ from scorewatch.flows.references import update_references
 from scorewatch.flows.request import Request
 from scorewatch.flows.sampler import Sampler
 from scorewatch.metrics.windows import PERIOD
-from scorewatch.warehouse.catalog import EARLIEST_DAY, Catalog
+from scorewatch.warehouse.catalog import Catalog
 from scorewatch.warehouse.feed import Feed, digest
 from scorewatch.warehouse.history import History
 from scorewatch.warehouse.store import replace_windows, stored_months
@@ -28,7 +27,6 @@ if TYPE_CHECKING:
     from scorewatch.flows.cluster import Cluster
 
 log = logging.getLogger(__name__)
-FURTHEST_AHEAD = dt.timedelta(days=366)
 
 
 @dataclass(frozen=True)
@@ -71,12 +69,9 @@ def plan(feed: Feed, history: History, request: Request) -> Plan:
     )
     absence = _absence(feed, planner, stored, stored_catalog)
     feed.fields.classify(catalog.labels)
-    _report_strays(feed, catalog, request.as_of)
+    notices.warn(feed.name, planner)
     lost = col("day").is_in(catalog.losses_since(stored_catalog).implode())
-    ledger = replace(
-        stored,
-        days=stored.days.with_columns(col("source_lost") | lost),
-    )
+    ledger = replace(stored, days=stored.days.with_columns(col("source_lost") | lost))
     return Plan(feed, planner, ledger, stored_catalog, stored, absence)
 
 
@@ -141,19 +136,3 @@ def _absence(feed: Feed, planner: Planner, ledger: Ledger, stored: Catalog) -> D
         else:
             return DataError(f"{reader.absence} Stored windows are frozen until then.")
     return None
-
-
-def _report_strays(feed: Feed, catalog: Catalog, as_of: dt.date) -> None:
-    latest = max(as_of, dt.datetime.now(dt.UTC).date()) + FURTHEST_AHEAD
-    for rows, column, kind in (
-        (catalog.contents, "day", "predictions"),
-        (catalog.units.drop_nulls("outcome_day"), "outcome_day", "outcomes"),
-    ):
-        strays = rows.filter(~col(column).is_between(EARLIEST_DAY, latest).fill_null(False))
-        for day, part, count in (
-            strays.group_by(column).agg(col("part").min(), col("rows").sum()).sort(column).head(5).rows()
-        ):
-            when = (
-                "no time" if day is None else f"a stray time in {day.year}" if kind == "predictions" else "a stray time"
-            )
-            log.warning("%s: left out %s of the %s for having %s, as in %s.", feed.name, f"{count:,}", kind, when, part)

@@ -30,6 +30,8 @@ def bin_lists(samples: pl.DataFrame) -> pl.DataFrame:
         return before(samples, name, col(f"{name}_at")).list.diff(null_behavior="drop").alias(f"n_{name}")
 
     def sums(name: str) -> pl.Expr:
+        if most == 1:  # a slice is a copy
+            return pl.concat_list(col(name).list.sum())
         bounds = [col(f"{name}_at").list.get(i, null_on_oob=True).fill_null(size(name)) for i in range(most + 1)]
         each = (col(name).list.slice(start, end - start).list.sum() for start, end in pairwise(bounds))
         return pl.concat_list(each).list.head(size("edges") + 1).alias(name)

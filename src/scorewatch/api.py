@@ -28,7 +28,7 @@ def run(config: ConfigPath = DEFAULT_CONFIG, *, as_of: Day | None = None) -> "li
     Raises RunFailed, once the other monitors are done, if a monitor or a delivery fails.
     """
     loaded = load_config(config)
-    return _start(loaded, Request("run", _as_of(loaded, as_of)))
+    return _start(loaded, Request("run", as_of_day(loaded, as_of)))
 
 
 def backfill(
@@ -82,7 +82,7 @@ def status(config: ConfigPath = DEFAULT_CONFIG, *, as_of: Day | None = None) -> 
     from scorewatch.flows.status import status as read_status
 
     loaded = load_config(config)
-    return read_status(loaded, _as_of(loaded, as_of))
+    return read_status(loaded, as_of_day(loaded, as_of))
 
 
 def _start(config: Config, request: Request) -> "list[MonitorResult]":
@@ -107,10 +107,10 @@ def _request(
 ) -> Request:
     monitors, models = ((names,) if isinstance(names, str) else tuple(names) for names in (monitor, model))
     days = _day(start, "--start"), _day(end, "--end")
-    return Request("backfill", _as_of(config, as_of), *days, monitors, models, restate)
+    return Request("backfill", as_of_day(config, as_of), *days, monitors, models, restate)
 
 
-def _as_of(config: Config, as_of: Day | None) -> dt.date:
+def as_of_day(config: Config, as_of: Day | None) -> dt.date:
     return today(config) if as_of is None else _day(as_of, "--as-of")
 
 

@@ -3,7 +3,7 @@
 from os import PathLike
 from pathlib import Path
 
-from scorewatch.api import DEFAULT_CONFIG, ConfigPath, Day, _as_of
+from scorewatch.api import DEFAULT_CONFIG, ConfigPath, Day, as_of_day
 from scorewatch.configs.errors import ConfigError
 from scorewatch.configs.load import load_config
 from scorewatch.flows import report as reports
@@ -23,7 +23,7 @@ def report(
     """
     loaded = load_config(config)
     path = reports.default_path(loaded) if out is None else report_path(out)
-    reports.write(loaded, History(loaded.history_folder), path, _as_of(loaded, as_of), full=full)
+    reports.write(loaded, History(loaded.history_folder), path, as_of_day(loaded, as_of), full=full)
     return path
 
 

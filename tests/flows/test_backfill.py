@@ -143,3 +143,9 @@ def test_a_32_bit_score_at_the_threshold_is_not_flagged(project):
     project.configure(monitor(thresholds=[0.3], bins=[0.3])).backfill()
     assert project.table("confusion")["n_flagged"].to_list() == [0]
     assert project.table("score_bins")["n_predictions"].to_list() == [40, 0]
+
+
+def test_an_empty_range_and_an_absent_champion_are_pointed_out(project, caplog):
+    project.write_days([0]).configure(monitor({"model": "region"}, champion="nroth")).backfill(start=5, end=6)
+    assert f"They run from {day(0)} to {day(0)}" in caplog.text
+    assert 'Did you mean "north"' in caplog.text

@@ -64,6 +64,11 @@ def test_bad_usage_exits_with_2(project, arguments, word):
 
 def test_one_failing_monitor_does_not_stop_the_others(project):
     project.write_days([0]).configure(monitors={"broken": monitor({"time": "when"}), "sound": monitor()})
-    failed = project.cli(*RANGE)
-    assert (failed.returncode, failed.stderr.startswith("Error: broken: ")) == (1, True)
+    for options in (["--dry-run"], []):
+        failed = project.cli(*RANGE, *options)
+        assert (failed.returncode, failed.stderr.startswith("Error: broken: "), "sound" in failed.stdout) == (
+            1,
+            True,
+            True,
+        )
     assert project.table("metrics")["monitor"].to_list() == ["sound"]

@@ -12,10 +12,11 @@ from scorewatch.warehouse.sources.hive import partitions
 
 def select(files: Sequence[str], columns: Iterable[str] = ()) -> str:
     """`columns` are the files' own. One named file_index hides DuckDB's."""
+    scan = f"{file_list(files)}, hive_types_autocast = false"
     if "file_index" not in map(str.lower, columns):
-        return f"SELECT *, file_index::INTEGER AS {PART} FROM read_parquet({file_list(files)}, hive_types_autocast = false)"
-    scan = f"read_parquet({file_list(files)}, hive_types_autocast = false, filename = '{PART}')"
-    return f"SELECT * REPLACE (list_position([{literals(files)}], {PART}) - 1 AS {PART}) FROM {scan}"
+        return f"SELECT *, file_index::INTEGER AS {PART} FROM read_parquet({scan})"
+    position = f"list_position([{literals(files)}], {PART}) - 1"
+    return f"SELECT * REPLACE ({position} AS {PART}) FROM read_parquet({scan}, filename = '{PART}')"
 
 
 def scans(files: dict[str, str], wanted: Wanted, spelling: Spelling, engine: Engine) -> list[Scan]:

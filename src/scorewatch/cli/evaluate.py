@@ -47,12 +47,15 @@ def evaluate(
 
     Example: scorewatch evaluate scored.csv --score p --label churned --threshold 0.3
     """
-    from scorewatch import evaluation
     from scorewatch.cli.association import describe, describe_sweep
     from scorewatch.cli.rows import print_rows
+    from scorewatch.evaluation import write_report
+    from scorewatch.evaluation.question import Question
+    from scorewatch.evaluation.reading import prepare
+    from scorewatch.evaluation.rows import figures
 
     per_class = task == "multiclass" and len(score) > 1
-    question = evaluation.Question(
+    question = Question(
         {each.partition("=")[0]: each.split("=", 1)[-1] for each in score} if per_class else score,
         label,
         task,
@@ -76,13 +79,13 @@ def evaluate(
             "encoding": encoding,
         },
     )
-    prepared = evaluation.prepare(file, question)
+    prepared = prepare(file, question)
     if report:
-        evaluation.write_report(prepared, file, report)
+        write_report(prepared, file, report)
         logging.getLogger(__name__).info("Wrote the report to %s", report)
     if form != Format.TABLE:
-        print_rows(evaluation.figures(prepared, sweep=sweep), form)
+        print_rows(figures(prepared, sweep=sweep), form)
         return
-    print(describe(evaluation.figures(prepared), prepared.scoring, has_decision=bool(decision)))
+    print(describe(figures(prepared), prepared.scoring, has_decision=bool(decision)))
     if sweep:
-        print(f"\n{describe_sweep(evaluation.figures(prepared, sweep=True), prepared.scoring)}")
+        print(f"\n{describe_sweep(figures(prepared, sweep=True), prepared.scoring)}")

@@ -37,7 +37,7 @@ def run(
     Example: scorewatch run
     """
     if dry_run:
-        _print_plan(scorewatch.plan(config, as_of=as_of), form)
+        _dry_run(lambda: scorewatch.plan(config, as_of=as_of), form)
     else:
         _print_results(lambda: scorewatch.run(config, as_of=as_of), form, fail_on_alert)
 
@@ -70,7 +70,7 @@ def backfill(
         )
 
     if dry_run:
-        _print_plan(call(scorewatch.plan), form)
+        _dry_run(lambda: call(scorewatch.plan), form)
     else:
         _print_results(lambda: call(scorewatch.backfill, workers=workers), form, fail_on_alert)
 
@@ -89,6 +89,15 @@ def serve(
     from scorewatch.flows import serve as serving
 
     serving.serve(load_config(config), port)
+
+
+def _dry_run(plan: "Callable[[], pl.DataFrame]", form: Format) -> None:
+    try:
+        _print_plan(plan(), form)
+    except scorewatch.RunFailed as failure:
+        if failure.planned is not None and len(failure.planned):
+            _print_plan(failure.planned, form)
+        raise
 
 
 def _print_plan(planned: "pl.DataFrame", form: Format) -> None:

@@ -93,7 +93,7 @@ def check(config: ConfigOption = DEFAULT_CONFIG, as_of: AsOfOption = None, form:
     from scorewatch.flows import check as checking
 
     loaded, rows, failures = load_config(config), [], []
-    day = api._as_of(loaded, as_of)
+    day = api.as_of_day(loaded, as_of)
     for monitor in loaded.monitors:
         try:
             found = checking.check(loaded, monitor, day)
