@@ -1,43 +1,16 @@
 """One-off figures for a frame or a file."""
 
-import datetime as dt
-import math
-import tempfile
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, TypeVar
 from urllib.parse import urlsplit
 
 import polars as pl
-from polars import col
-from pydantic import BaseModel, ValidationError
 
-from scorewatch.configs.errors import ConfigError
-from scorewatch.configs.load import explain
-from scorewatch.configs.schema import ALL, MISSING, Scoring
-from scorewatch.configs.sources import Outcomes, Predictions, SourceConfig, check_tables
 from scorewatch.configs.values import Task
 from scorewatch.evaluation.question import Question
 from scorewatch.evaluation.reading import Data, Evaluation, prepare
 from scorewatch.evaluation.rows import figures
-from scorewatch.flows.grouping import refuse_overflow
-from scorewatch.flows.ledger import SCHEMAS
-from scorewatch.flows.one_off import read_rows
-from scorewatch.metrics import measure
-from scorewatch.metrics.samples import CLASSES, State, group
-from scorewatch.metrics.sweep import threshold_table
-from scorewatch.metrics.windows import WINDOW
-from scorewatch.warehouse.engine import Engine
-from scorewatch.warehouse.fields import Fields
-from scorewatch.warehouse.labels import LabelRules
-from scorewatch.warehouse.sources.base import Source
-from scorewatch.warehouse.sources.columns import Columns
-from scorewatch.warehouse.sources.frames import FrameSource
-from scorewatch.warehouse.sources.opening import open_source
-from scorewatch.warehouse.sources.reader import Reader
-from scorewatch.warehouse.tables import TABLES, conform
 
 
 def evaluate(
