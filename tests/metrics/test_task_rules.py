@@ -55,7 +55,7 @@ def test_healthy_models_are_left_alone(project, traits):
         ({"task": "survival", "drop": 0.1}, {"c_index"}),
         ({"weight": "sample_weight", "drop": 0.25}, {"auc"}),
     ],
-    ids=str,
+    ids=lambda value: str(sorted(value) if isinstance(value, set) else value),
 )
 def test_each_task_finds_its_fault(project, traits, metrics):
     found = run(project, **traits)
