@@ -15,14 +15,17 @@ from tests.project import Project, day, monitor
 from tests.report.browser import launch
 
 DAYS, ROWS_A_DAY, REPEATS = 365, 500, 3
-SIZES = [(4, 0), (50, 0), (50, 10)]  # models, and values of one segment
+# Models, values of one segment, and features. The project with features also has a champion.
+SIZES = [(4, 0, 0), (50, 0, 0), (50, 10, 0), (50, 10, 10)]
 
 
-def write_history(folder: Path, models: int, segment_values: int) -> Project:
+def write_history(folder: Path, models: int, segment_values: int, features: int) -> Project:
     rng, size = np.random.default_rng(1), DAYS * ROWS_A_DAY
     risk = rng.normal(size=size)
     cases = pl.DataFrame(
         {
+            "id": np.arange(size),
+            **{f"x{i}": rng.normal(size=size).round(2) for i in range(features)},
             "ts": np.datetime64(day(0)) + np.arange(size) // ROWS_A_DAY,
             "region": rng.integers(0, segment_values or 1, size),
             "label": rng.random(size) < 1 / (1 + np.exp(1 - risk)),
@@ -33,7 +36,8 @@ def write_history(folder: Path, models: int, segment_values: int) -> Project:
         score = 1 / (1 + np.exp(1 - risk - rng.normal(scale=0.3 + model / 50, size=size)))
         project.write(f"predictions/{model}.parquet", cases.with_columns(model=pl.lit(f"m{model}"), score=score))
     segments = ["region"] if segment_values else []
-    project.configure(monitor({"id": None, "model": "model"}, {"source": None, "id": None}, segments=segments))
+    more = {"features": [f"x{i}" for i in range(features)], "champion": "m0"} if features else {}
+    project.configure(monitor({"model": "model"}, {"source": None, "id": None}, segments=segments, **more))
     project.backfill()
     return project
 
@@ -60,15 +64,14 @@ def measure(project: Project, browser: Browser) -> str:
 
 
 def main() -> None:
-    print(
-        "| Models | Segment values | Size | Written in | First screen in | Every chart in |\n|---|---|---|---|---|---|"
-    )
+    print("| Models | Segment values | Features | Size | Written in | First screen in | Every chart in |")
+    print("|---" * 7 + "|")
     with sync_playwright() as playwright:
         browser = launch(playwright)
-        for models, segment_values in SIZES:
+        for size in SIZES:
             with tempfile.TemporaryDirectory() as folder:
-                project = write_history(Path(folder), models, segment_values)
-                print(f"| {models} | {segment_values} | {measure(project, browser)} |")
+                project = write_history(Path(folder), *size)
+                print("|", *(f"{each} |" for each in size), measure(project, browser), "|")
 
 
 if __name__ == "__main__":

@@ -55,8 +55,8 @@ def explained(
         return []
     shown = alerts.filter(col("closed").is_null() | (col("incident") < MOST_EXPLAINED))
     described = {row["incident"]: _described(row, subjects[row["monitor"]], metrics) for row in shown.to_dicts()}
-    # Lost rows freeze their windows, so no figure shows the loss.
-    explicable = alerts.head(MOST_EXPLAINED).filter(col("rule") != "source_loss")
+    # Lost rows freeze their windows, so no figure shows the loss, and a challenger can be better with nothing moved.
+    explicable = alerts.head(MOST_EXPLAINED).filter(~col("rule").is_in(["source_loss", "challenger"]))
     finest = metrics.filter("finest")
     segments, by_metric = finest.filter(~WHOLE_POPULATION), defaultdict(list)
     # Features are measured for the whole population only.

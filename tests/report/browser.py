@@ -10,6 +10,8 @@ from scorewatch.warehouse.history import History
 from tests.project import cases, day, monitor
 
 HOSTILE = "</script><b>x</b>"
+AS_SHOWN = 0.000501
+WHOLE_DAYS = "grain = 'day' AND segment = 'all'"
 OFFLINE = "disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
 
 
@@ -59,6 +61,10 @@ class Report:
     def traces(self, chart):
         read = "chart => chart.data.map(({name, x, y}) => ({name, x, y}))"
         return {trace["name"]: trace for trace in self.page.eval_on_selector(f"#{chart}", read)}
+
+
+def between(start, end):
+    return f"date BETWEEN '{day(start)}' AND '{day(end)}'"
 
 
 def whole(text):

@@ -1,7 +1,27 @@
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.report.browser import Report, launch
+import scorewatch
+from tests.project import Project, day
+from tests.report.browser import Report, launch, store_alerts
+from tests.report.projects import CHANGE, DAYS, write_every_kind
+
+
+@pytest.fixture(scope="session")
+def kinds(tmp_path_factory):
+    project = write_every_kind(Project(tmp_path_factory.mktemp("kinds")))
+    project.run(DAYS)
+    incidents = [
+        ("contest", "old", "feature_drift", "feature_psi"),
+        ("delivery", "delivery", "error", "rmse"),
+        ("graded", "graded", "ranking", "auc"),
+        ("routing", "routing", "not_yet_invented", "some_figure"),
+        ("sampled", "sampled", "cuts", "precision"),
+    ]
+    keys = ("monitor", "model", "rule", "metric")
+    store_alerts(project, *(dict(zip(keys, each, strict=True), opened=day(CHANGE)) for each in incidents))
+    scorewatch.report(project.config, as_of=day(DAYS))
+    return project
 
 
 # Playwright keeps an event loop running, which must not outlast the module that uses it.

@@ -33,6 +33,10 @@ def all_rows():
     )
 
 
+def rows_of(start, end):
+    return all_rows().filter(col("ts").dt.date().is_between(day(start), day(end)))
+
+
 def write_every_kind(project):
     rows = all_rows()
     project.write("rows.parquet", rows)

@@ -1,4 +1,4 @@
-"""Run each recipe of the manual on the demo, and hold it against the demo's own rows."""
+"""Run each recipe of the manual on the demo, or on a project with the setting it needs, and check it by the rows."""
 
 import datetime as dt
 import re
@@ -10,9 +10,11 @@ from polars import col
 
 import scorewatch
 from scorewatch.demo import write_project
+from tests.project import day
+from tests.report.projects import DAYS, rows_of
 
 PAGE = (Path(__file__).parents[2] / "docs" / "sql.md").read_text(encoding="utf-8")
-RECIPES = dict(re.findall(r"^## (.+?)\n.*?```sql\n(.*?)```", PAGE, re.MULTILINE | re.DOTALL))
+RECIPES = re.findall(r"^## (.+?)\n(.*?)```sql\n(.*?)```", PAGE, re.MULTILINE | re.DOTALL)
 TODAY, LAST_MATURE = dt.date(2026, 6, 4), dt.date(2026, 5, 31)
 
 
@@ -26,8 +28,11 @@ def demo(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def answers(demo):
-    return {title: scorewatch.sql(query, demo / "scorewatch.toml") for title, query in RECIPES.items()}
+def answers(demo, kinds):
+    return {
+        title: scorewatch.sql(query, kinds.config if "Needs " in words else demo / "scorewatch.toml")
+        for title, words, query in RECIPES
+    }
 
 
 @pytest.fixture(scope="module")
@@ -75,3 +80,37 @@ def test_the_planted_fault_shows(answers):
     assert answers["Leaderboard of the last 28 days"]["days"].to_list() == [28, 28]
     assert answers["Where the scores shifted"]["share"].sum() == pytest.approx(1)
     assert answers["Days that still wait for labels"]["date"].min() > LAST_MATURE
+    assert answers["Estimates for the days that wait"]["date"].equals(
+        answers["Days that still wait for labels"]["date"]
+    )
+
+
+def test_challengers_and_validation(answers):
+    week = rows_of(4, 10)
+    paired = scorewatch.evaluate(week.filter(col("id") % 7 > 0), ["rough", "score"], "label")
+    found = answers["Challengers against the champion"].filter(model="new", week=day(4))
+    assert found.select("auc_difference", "p_value").row(0) == pytest.approx(
+        paired.select("auc_difference", "p_value").row(1)
+    )
+    change = answers["Change since the development sample"].filter(week=day(4))
+    auc = scorewatch.evaluate(week, "rough", "label")["auc"].item()
+    assert (change["reference_auc"] + change["auc_change"]).item() == pytest.approx(auc)
+    grades = answers["Grades that understate the risk"]
+    assert (grades["observed"] > grades["predicted"]).all()
+    called = rows_of(0, DAYS - 4).filter(region="north")["label"]
+    decided = answers["What was really decided"]
+    assert set(decided["monitor"]) == {"contest"}
+    assert decided.filter(model="old").select("tp", "fp").row(0) == (called.sum(), len(called) - called.sum())
+    assert answers["Features that drifted most"].filter(model="old")["feature"].to_list() == ["age", "plan", "steady"]
+
+
+def test_classes_and_errors(answers):
+    rows, january = rows_of(0, DAYS), rows_of(0, 30)
+    billing = answers["Precision and recall by class"].filter(col("class") == "billing", model="guesses")
+    assert billing["recall"].item() == pytest.approx((rows.filter(queue="billing")["guess"] == "billing").mean())
+    *_, actual, predicted, cases = answers["Commonest mistakes"].row(0)
+    assert (actual, predicted, cases) == ("billing", "101", len(rows.filter(queue="billing", guess="101")))
+    error = january["quoted"] - january["minutes"]
+    assert answers["Regression errors by month"].select("mae", "rmse", "bias").row(0) == pytest.approx(
+        (error.abs().mean(), (error**2).mean() ** 0.5, error.mean())
+    )

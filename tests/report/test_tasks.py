@@ -9,38 +9,11 @@ import scorewatch
 from scorewatch.configs.figures import FIGURES
 from scorewatch.flows.report import stored
 from scorewatch.metrics.glossary import glossary
-from tests.project import Project, day
-from tests.report.browser import HOSTILE, number, sql, store_alerts, whole
-from tests.report.projects import CHANGE, DAYS, all_rows, write_every_kind
+from tests.project import day
+from tests.report.browser import AS_SHOWN, HOSTILE, WHOLE_DAYS, between, number, sql, whole
+from tests.report.projects import CHANGE, DAYS, rows_of
 
-AS_SHOWN = 0.000501
-WHOLE_DAYS = "grain = 'day' AND segment = 'all'"
 CARDS = ["pairs", "matrix", "classes", "class-matrix", "distribution", "calibration", "gains", "lift", "explorer"]
-
-
-def between(start, end):
-    return f"date BETWEEN '{day(start)}' AND '{day(end)}'"
-
-
-def rows_of(start, end):
-    return all_rows().filter(col("ts").dt.date().is_between(day(start), day(end)))
-
-
-@pytest.fixture(scope="module")
-def kinds(tmp_path_factory):
-    project = write_every_kind(Project(tmp_path_factory.mktemp("kinds")))
-    project.run(DAYS)
-    incidents = [
-        ("contest", "old", "feature_drift", "feature_psi"),
-        ("delivery", "delivery", "error", "rmse"),
-        ("graded", "graded", "ranking", "auc"),
-        ("routing", "routing", "not_yet_invented", "some_figure"),
-        ("sampled", "sampled", "cuts", "precision"),
-    ]
-    keys = ("monitor", "model", "rule", "metric")
-    store_alerts(project, *(dict(zip(keys, each, strict=True), opened=day(CHANGE)) for each in incidents))
-    scorewatch.report(project.config, as_of=day(DAYS))
-    return project
 
 
 @pytest.fixture

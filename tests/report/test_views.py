@@ -6,16 +6,10 @@ from scipy import stats
 from scorewatch.metrics.glossary import glossary
 from scorewatch.reporting import report
 from tests.project import Project, day
-from tests.report.browser import HOSTILE, number, sql, store_alerts, whole, write_contest
+from tests.report.browser import AS_SHOWN, HOSTILE, WHOLE_DAYS, between, number, sql, store_alerts, whole, write_contest
 
 METRICS = glossary("binary").metrics
-AS_SHOWN = 0.000501
-WHOLE_DAYS = "grain = 'day' AND segment = 'all'"
 MEAN_AUC = "sum(auc * pairs) / sum(pairs)"
-
-
-def between(start, end):
-    return f"date BETWEEN '{day(start)}' AND '{day(end)}'"
 
 
 @pytest.fixture(scope="module")
