@@ -12,6 +12,7 @@ from scorewatch.flows.report.tables import CUT, MODEL, SERIES, WINDOW, Subject, 
 from scorewatch.metrics.glossary import Metric
 from scorewatch.metrics.samples import aggregate
 
+MANY_WINDOWS = 10_000  # from here on, a smaller file is worth slower packing
 _EXACT = [*CUT, "upper", "reference_share"]
 _ALWAYS = {*WINDOW, *_EXACT, "note", "n_predictions", "n_labelled", "n_positive", "mean_labelled_score"}
 
@@ -39,17 +40,18 @@ def pack(tables: Tables, subjects: dict[str, Subject], context: dict[str, pl.Dat
     }
     monitors = json.dumps([_monitor(name, about) for name, about in subjects.items()])
     by_model = {name: rows.partition_by(MODEL, as_dict=True) for name, rows in details.items()}
+
+    def packed(members: dict[str, str]) -> str:
+        text = "{" + ",".join(f'"{name}":{value}' for name, value in members.items()) + "}"
+        return compressed(text.encode(), level=1 if len(tables.metrics) < MANY_WINDOWS else 5)
+
     return [
-        _packed({name: rows.write_json() for name, rows in shared.items()} | {"monitors": monitors}),
+        packed({name: rows.write_json() for name, rows in shared.items()} | {"monitors": monitors}),
         *(
-            _packed({name: parts[model].write_json() for name, parts in by_model.items() if model in parts})
+            packed({name: parts[model].write_json() for name, parts in by_model.items() if model in parts})
             for model in models.rows()
         ),
     ]
-
-
-def _packed(members: dict[str, str]) -> str:
-    return compressed(("{" + ",".join(f'"{name}":{text}' for name, text in members.items()) + "}").encode(), level=1)
 
 
 def compressed(content: bytes, level: int) -> str:
