@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Tests and benchmarks start many processes, which should not each compile the source.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint bench programs schema
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import polars as pl
 from distributed import get_worker
 
-import scorewatch
+from scorewatch import __version__
 from scorewatch.configs.errors import ConfigError, DataError, ScorewatchError, TransientError
 from scorewatch.configs.schema import Config
 from scorewatch.configs.secrets import mask
@@ -39,7 +39,7 @@ class Job:
         self._config = config.model_copy(update={"notify": [], "monitors": {monitor: config.monitors[monitor]}})
         self._monitor, self._baseline, self._members = monitor, baseline, members
         self._planner = replace(planner)  # without the frames that it has cached
-        self._version = scorewatch.__version__
+        self._version = __version__
         self.days = planner.days.join(days_needed(planner, members), on=MODEL_DAY, how="semi")
         self.subject = f"{monitor} {members['day'].min()!s} to {members['day'].max()!s}"
 
@@ -56,9 +56,9 @@ class Job:
             logger.removeHandler(kept)
 
     def _measure(self) -> Measured:
-        if self._version != scorewatch.__version__:
+        if self._version != __version__:
             raise ConfigError(
-                f"A Dask worker has scorewatch {scorewatch.__version__}. Install {self._version} there, as it is here."
+                f"A Dask worker has scorewatch {__version__}. Install {self._version} there, as it is here."
             )
         # Dask empties the folder of a worker that was killed when it starts the next one.
         folder = Path(get_worker().local_directory)

@@ -27,6 +27,7 @@ SCHEMAS = {
         (pl.Int64, "rows"),
         (pl.Date, "first_day"),
         (pl.List(pl.String), "id_kinds shards"),
+        (pl.Boolean, "no_repeats"),
     ),
     "contents": schema(_PART, (pl.String, "model"), (pl.Date, "day"), (pl.Int64, "rows")),
     "labels": schema(_PART, (pl.String, "label"), (pl.Int64, "rows")),

@@ -118,6 +118,11 @@ def literals(values: Iterable[str | Path | dt.date]) -> str:
     return ", ".join(map(literal, values))
 
 
+def looked_up(numbers: Iterable[int], position: str) -> str:
+    """SQL for the number at a zero-based position. As text, a long list is quick to parse."""
+    return f"('{list(numbers)}'::INTEGER[])[{position} + 1]"
+
+
 def file_list(paths: Iterable[Path | str]) -> str:
     """A SQL list of exactly these files. DuckDB would otherwise read [, * and ? in a name as a pattern."""
     return "[" + literals(re.sub(r"([\[*?])", r"[\1]", str(path)) for path in paths) + "]"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from scorewatch.configs.schema import MISSING, Config, Monitor
 from scorewatch.warehouse.development import Development
-from scorewatch.warehouse.engine import Engine, literal
+from scorewatch.warehouse.engine import Engine, literal, literals
 from scorewatch.warehouse.fields import Fields
 from scorewatch.warehouse.sources.columns import Columns
 from scorewatch.warehouse.sources.opening import open_source
@@ -44,6 +44,12 @@ class Feed:
             return f"SELECT *, {literal(self.name)} AS model, model AS own_model FROM ({predictions})"
         named = f"coalesce(nullif(model, ''), {literal(MISSING)})"
         return f"SELECT * REPLACE ({named} AS model), model AS own_model FROM ({predictions})"
+
+    def model_number(self, models: list[str]) -> str:
+        """SQL for the position among `models` of a row `with_model`."""
+        # On the stored column DuckDB searches once per distinct name, and otherwise once per row.
+        missing = models.index(MISSING) if MISSING in models else 0
+        return f"coalesce(list_position([{literals(models)}], own_model) - 1, {missing})"
 
     @property
     def dates_outcomes(self) -> bool:

@@ -31,16 +31,25 @@ def entry(ids: Sequence[str], tag: str) -> str:
     return f"(hash({', '.join(ids)}) & {2**64 - TAGS}::UBIGINT) | ({tag})::UBIGINT"
 
 
-def write_shards(chunks: Iterable[pl.DataFrame], new_file: Callable[[], Path]) -> list[Path]:
-    """Save entries as files of sorted, distinct values."""
-    shards = []
+def write_shards(
+    chunks: Iterable[pl.DataFrame], new_file: Callable[[], Path], retag: Entries | None = None
+) -> tuple[list[Path], bool]:
+    """Save entries as files of sorted, distinct values, and say whether they were distinct for certain.
+
+    `retag` gives the tag to store for each tag, and never falls.
+    """
+    shards, distinct = [], True
     for arrays in _gathered(piece.to_numpy() for chunk in chunks for piece in chunk.to_series().get_chunks()):
-        entries = np.concatenate(arrays)
+        entries = np.concatenate(arrays).astype("<u8", copy=False)
         entries.sort()
+        distinct = not shards and bool(_starts_run(entries).all())
+        if retag is not None:
+            tags = entries.view("<u2")[::4]
+            tags[:] = retag.astype(np.uint16).take(tags)
         shards.append(new_file())
         with writing(shards[-1].parent):
-            shards[-1].write_bytes(entries[_starts_run(entries)].astype("<u8", copy=False).data)
-    return shards
+            shards[-1].write_bytes(entries.compress(_starts_run(entries)).data)
+    return shards, distinct
 
 
 def has_repeats(hashes: pl.Series) -> bool:

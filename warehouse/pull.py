@@ -7,10 +7,9 @@ import polars as pl
 from polars import col
 
 from scorewatch.configs.errors import DataError, TransientError
-from scorewatch.configs.schema import MISSING
 from scorewatch.metrics.samples import State
-from scorewatch.warehouse.catalog import Catalog
-from scorewatch.warehouse.engine import aliased, literal, literals
+from scorewatch.warehouse.catalog import PART_KEY, Catalog
+from scorewatch.warehouse.engine import aliased, literal, literals, looked_up
 from scorewatch.warehouse.feed import Feed
 from scorewatch.warehouse.id_index import has_repeats
 from scorewatch.warehouse.matching import Matcher
@@ -45,10 +44,14 @@ class Puller:
 
     def pull(self, batch: Batch) -> pl.DataFrame:
         """Rows of `key`, `score` and segments, as `samples.group` takes them."""
+        may_repeat = self._may_repeat(batch)
         with self._feed.explaining():
             while True:
-                grouped, deduplicated = self._outcomes_repeat and bool(batch.outcome_parts), self._predictions_repeat
-                rows = self._feed.engine.frame(self._query(batch, grouped, deduplicated))
+                grouped = self._outcomes_repeat and bool(batch.outcome_parts)
+                deduplicated = may_repeat and self._predictions_repeat
+                rows = self._feed.engine.frame(
+                    self._query(batch, grouped, deduplicated, hashed=may_repeat and not deduplicated)
+                )
                 if len(rows) > batch.rows and batch.outcome_parts and not grouped:
                     self._outcomes_repeat = True
                 elif len(rows) != batch.rows:
@@ -73,7 +76,7 @@ class Puller:
             f'scores, or set score_type = "rank" in [monitors.{self._feed.name}] if they are points or logits.'
         )
 
-    def _query(self, batch: Batch, grouped: bool, deduplicated: bool) -> str:
+    def _query(self, batch: Batch, grouped: bool, deduplicated: bool, *, hashed: bool) -> str:
         feed, matcher = self._feed, self._matcher
         columns = [
             f"(cell * {len(State)} + state)::UINTEGER AS key",
@@ -81,7 +84,7 @@ class Puller:
             *feed.segments,
             *feed.pairing,
         ]
-        if feed.ids and not deduplicated:
+        if hashed:
             columns.append(f"{matcher.row_hash} AS row_hash")
         if grouped and not feed.monitor.horizon:
             columns.append("disputed")
@@ -100,20 +103,31 @@ class Puller:
 
     def _predictions(self, batch: Batch) -> str:
         first, last = batch.days[0], batch.days[-1]
-        rows = self._scored(self._feed.predictions.select(batch.prediction_parts, self._id_kinds, (first, last)))
-        held = self._catalog.contents.filter(col("part").is_in(batch.prediction_parts))
+        held = self._held(batch)
         between = held.filter(col("day").is_between(first, last))
+        days = (first, last) if len(between) < len(held) else None
         needed = {
-            f"local::DATE BETWEEN {literal(first)} AND {literal(last)}": len(between) < len(held),
+            f"local::DATE BETWEEN {literal(first)} AND {literal(last)}": days,
             f"local::DATE IN ({literals(batch.days)})": not between["day"].is_in(batch.days).all(),
             f"model IN ({literals(batch.models)})": not between["model"].is_in(batch.models).all(),
         }
         conditions = [condition for condition, is_needed in needed.items() if is_needed] or ["true"]
-        # On the stored column DuckDB searches once per distinct name, and otherwise once per row.
-        missing = batch.models.index(MISSING) if MISSING in batch.models else 0
-        model = f"coalesce(list_position([{literals(batch.models)}], own_model) - 1, {missing})"
-        cell = f"(local::DATE - {literal(first)})::INTEGER * {len(batch.models)} + {model}"
+        day, dates = f"(local::DATE - {literal(first)})::INTEGER", held.select("part", "day").unique()
+        if len(dates) == len(batch.prediction_parts):  # each part has one day, so no time needs reading
+            day_of = dict(dates.rows())
+            day = looked_up(((day_of[part] - first).days for part in batch.prediction_parts), "part")
+        rows = self._scored(self._feed.predictions.select(batch.prediction_parts, self._id_kinds, days))
+        cell = f"{day} * {len(batch.models)} + {self._feed.model_number(batch.models)}"
         return f"SELECT *, {cell} AS cell FROM ({rows}) WHERE {' AND '.join(conditions)}"
+
+    def _held(self, batch: Batch) -> pl.DataFrame:
+        return self._catalog.contents.filter(col("part").is_in(batch.prediction_parts))
+
+    def _may_repeat(self, batch: Batch) -> bool:
+        """The id index rules repeats out if it found none, and saw each day's parts together."""
+        parts = self._held(batch).join(self._catalog.parts, on=PART_KEY)
+        together = parts.group_by("model", "day").agg(col("shards").list.first().n_unique() == 1)["shards"].all()
+        return bool(self._feed.ids) and not (together and parts["no_repeats"].fill_null(False).all())
 
     def _scored(self, predictions: str) -> str:
         return self._feed.fields.scored(self._feed.with_model(predictions))

@@ -2,7 +2,6 @@
 
 import datetime as dt
 from dataclasses import replace
-from pathlib import Path
 
 import duckdb
 import polars as pl
@@ -10,22 +9,15 @@ from polars import col
 
 from scorewatch.configs.errors import DataError
 from scorewatch.warehouse import id_index
-from scorewatch.warehouse.catalog import EARLIEST_DAY, LATEST_DAY, PART_KEY, SCHEMAS, Catalog, shared_kinds
+from scorewatch.warehouse.catalog import EARLIEST_DAY, PART_KEY, SCHEMAS, Catalog, shared_kinds
 from scorewatch.warehouse.engine import aliased, literal
 from scorewatch.warehouse.feed import Feed, digest
+from scorewatch.warehouse.indexing import DAY, OUTCOME_DAY, index_outcomes, index_predictions
 from scorewatch.warehouse.labels import MOST_LABEL_SPELLINGS
-from scorewatch.warehouse.parallel import in_batches, spread
 from scorewatch.warehouse.sources.columns import IdKind
 from scorewatch.warehouse.sources.reader import Reader
 
 MOST_MODELS = 10_000
-DAY = "local::DATE"
-# Stray dates are pinned to the ends, so that one part never has more dates than the index has tags.
-OUTCOME_DAY = (
-    f"CASE WHEN outcome_local IS NOT NULL THEN "
-    f"least(greatest(outcome_local::DATE, {literal(EARLIEST_DAY)} - 1), {literal(LATEST_DAY)}) END"
-)
-_INDEXED_DAY = col("day").to_physical().fill_null(0).clip(0, id_index.TAGS - 1)
 
 
 def survey(feed: Feed, stored: Catalog) -> Catalog:
@@ -83,10 +75,17 @@ def _add(feed: Feed, reader: Reader, catalog: Catalog, parts: pl.DataFrame, id_k
     if not feed.outcomes:
         found["links"] = rows_by("outcome_day", "day").drop_nulls("outcome_day")
         return catalog.plus(parts=parts.with_columns(shards=[]), **found)
-    shards, units = _index(feed, reader, parts, rows_by("day" if is_predictions else "outcome_day"), id_kinds)
-    names = pl.Series([[file.stem for file in shards[part]] for part in parts["part"]], dtype=pl.List(pl.String))
-    catalog = catalog.plus(parts=parts.with_columns(shards=names), units=units, **found)
-    return replace(catalog, shards=catalog.shards | {file.stem: file for files in shards.values() for file in files})
+    indexed = (
+        index_predictions(feed, found["contents"], id_kinds)
+        if is_predictions
+        else index_outcomes(feed, reader, rows_by("outcome_day"), id_kinds)
+    )
+    placed = [(part, [file.stem for file in each.shards], each.no_repeats) for each in indexed for part in each.parts]
+    columns = {"part": pl.String, "shards": pl.List(pl.String), "no_repeats": pl.Boolean}
+    parts = parts.join(pl.DataFrame(placed, columns, orient="row"), on="part", how="left", maintain_order="left")
+    units = pl.concat([pl.DataFrame(), *(each.units for each in indexed)], how="diagonal")
+    catalog = catalog.plus(parts=parts.with_columns(col("shards").fill_null([])), units=units, **found)
+    return replace(catalog, shards=catalog.shards | {file.stem: file for each in indexed for file in each.shards})
 
 
 def _count(feed: Feed, reader: Reader, parts: pl.DataFrame) -> pl.DataFrame:
@@ -115,49 +114,6 @@ def _count(feed: Feed, reader: Reader, parts: pl.DataFrame) -> pl.DataFrame:
     every_key = {"part": pl.String, "model": pl.String, "day": pl.Date, "outcome_day": pl.Date, "label": pl.String}
     counts = pl.concat([pl.DataFrame(schema=every_key | {"rows": pl.Int64}), *chunks], how="diagonal_relaxed")
     return counts.with_columns(side=pl.lit(parts["side"][0]))
-
-
-def _index(
-    feed: Feed, reader: Reader, parts: pl.DataFrame, dates: pl.DataFrame, id_kinds: list[IdKind]
-) -> tuple[dict[str, list[Path]], pl.DataFrame]:
-    """Index parts in groups, given the `dates` in each. Returns each part's shards, and the outcome units."""
-    # Counting a date as this many rows keeps a group within the index's tags.
-    size = pl.max_horizontal(col("rows").sum(), pl.len() * (id_index.SHARD_ENTRIES // id_index.TAGS + 1))
-    sizes = dict(dates.group_by("part", maintain_order=True).agg(size=size).rows())
-    groups = in_batches(sizes.items(), id_index.SHARD_ENTRIES)
-
-    def index_group(group: list[str]) -> tuple[list[Path], pl.DataFrame]:
-        held = dates.filter(col("part").is_in(group))
-        if reader is feed.predictions:
-            day, tags = DAY, held.select("part", "day", tag=_INDEXED_DAY)
-            units = SCHEMAS["units"].to_frame()
-        else:
-            units = held.with_row_index("tag")
-            day, tags = OUTCOME_DAY, units.select("part", "tag", day="outcome_day")
-        tag, join = _tag(group, tags, day, by_day=reader is feed.predictions)
-        has_id = " AND ".join(f"{column} IS NOT NULL" for column in feed.ids)
-        query = f"SELECT {id_index.entry(feed.ids, tag)} FROM ({reader.select(group, id_kinds)}) {join} WHERE {has_id}"
-        entries = feed.engine.chunks(query) if sizes[group[0]] > id_index.SHARD_ENTRIES else [feed.engine.frame(query)]
-        return id_index.write_shards(entries, feed.engine.temporary_file), units
-
-    indexed = list(spread(index_group, groups))
-    shards = {part: files for group, (files, _) in zip(groups, indexed, strict=True) for part in group}
-    units = pl.concat([found for _, found in indexed]) if indexed else pl.DataFrame()
-    return {part: shards.get(part, []) for part in parts["part"]}, units
-
-
-def _tag(group: list[str], tags: pl.DataFrame, day: str, *, by_day: bool) -> tuple[str, str]:
-    """SQL for each row's tag, and any join that it needs. `tags` has one for each part and day, in that order."""
-    if len(tags) == len(group):  # each part has one day, so no time needs reading
-        return f"({literal(str(tags['tag'].to_list()))}::INTEGER[])[part + 1]", ""
-    number = f"coalesce({day} - DATE '1970-01-01', 0)"
-    if by_day:
-        return f"least(greatest({number}, 0), {id_index.TAGS - 1})", ""
-    position = col("part").replace_strict(group, range(len(group)), return_dtype=pl.Int64)
-    keys = tags.select(position * id_index.TAGS + col("day").to_physical().fill_null(0)).to_series().to_list()
-    listed = f"SELECT {literal(str(keys))}::BIGINT[] AS keys"
-    table = f"SELECT unnest(keys) AS key, unnest(range(len(keys))) AS tag FROM ({listed})"
-    return "tag", f"JOIN ({table}) ON key = part::BIGINT * {id_index.TAGS} + {number}"
 
 
 def _link(catalog: Catalog, new: pl.DataFrame) -> Catalog:

@@ -12,7 +12,7 @@ import duckdb
 
 from scorewatch.configs.errors import ConfigError, DataError, TransientError
 from scorewatch.configs.sources import Spelling
-from scorewatch.warehouse.engine import QUERY_ERRORS, Engine, aliased, explain_failure, literal
+from scorewatch.warehouse.engine import QUERY_ERRORS, Engine, aliased, explain_failure, literal, looked_up
 from scorewatch.warehouse.sources import parquet, user_sql
 from scorewatch.warehouse.sources.base import PART, EmptySource, Scan, Source
 from scorewatch.warehouse.sources.cells import Steps, cleaned
@@ -189,7 +189,7 @@ def _select(
         if shared == "number" != own:
             expressions = expressions | {f"id{i}": _as_number(expressions[f"id{i}"], own)}
     in_order = part_indexes == list(range(len(part_indexes)))
-    part = PART if in_order else f"({literal(str(part_indexes))}::INTEGER[])[{PART} + 1]"
+    part = PART if in_order else looked_up(part_indexes, PART)
     return f"SELECT {aliased(expressions)}, {part} AS part FROM ({rows}) WHERE {' AND '.join(conditions)}"
 
 

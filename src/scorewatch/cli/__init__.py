@@ -51,6 +51,7 @@ def main() -> None:
     set_up_logging()
     # NumPy does no linear algebra here, and starting those threads takes time from real work.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # looking for them reads every package's metadata
     # Importing makes many objects and no garbage. Looking for some, also at exit, is a tenth of a short run.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)

@@ -1,0 +1,95 @@
+"""Read the ids of new parts into the id index, a group of parts to a shard."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from polars import col
+
+from scorewatch.warehouse import id_index
+from scorewatch.warehouse.catalog import EARLIEST_DAY, LATEST_DAY
+from scorewatch.warehouse.engine import literal, looked_up
+from scorewatch.warehouse.feed import Feed
+from scorewatch.warehouse.id_index import TAGS, Entries
+from scorewatch.warehouse.parallel import in_batches, spread
+from scorewatch.warehouse.sources.columns import IdKind
+from scorewatch.warehouse.sources.reader import Reader
+
+DAY = "local::DATE"
+# Stray dates are pinned to the ends, so that one part never has more dates than the index has tags.
+OUTCOME_DAY = (
+    f"CASE WHEN outcome_local IS NOT NULL THEN "
+    f"least(greatest(outcome_local::DATE, {literal(EARLIEST_DAY)} - 1), {literal(LATEST_DAY)}) END"
+)
+
+
+class Indexed(NamedTuple):
+    parts: list[str]
+    shards: list[Path]
+    no_repeats: bool
+    """Whether it is certain that, in these parts, no model scored an id twice on one day."""
+    units: pl.DataFrame
+
+
+def index_predictions(feed: Feed, contents: pl.DataFrame, id_kinds: list[IdKind]) -> list[Indexed]:
+    """Entries are first tagged with their day and model, so that the sort which the index needs also shows repeats."""
+
+    def index(parts: list[str], held: pl.DataFrame) -> Indexed:
+        days = held.select("part", col("day").to_physical().fill_null(0).clip(0, TAGS - 1)).unique(maintain_order=True)
+        first, last = days.select(first=col("day").min(), last=col("day").max()).row(0)
+        # Where each part has one day, no time needs reading.
+        day = (
+            looked_up(days["day"], "part")
+            if len(days) == len(parts)
+            else f"least(greatest({_number(DAY)}, 0), {TAGS - 1})"
+        )
+        models, rows = held["model"].unique().to_list(), feed.with_model(feed.predictions.select(parts, id_kinds))
+        if (last - first + 1) * len(models) > TAGS:
+            return Indexed(parts, _write(feed, held, rows, day)[0], False, pl.DataFrame())
+        tag = f"({day} - {first}) * {len(models)} + {feed.model_number(models)}"
+        day_of_tag = np.arange(TAGS, dtype=np.uint64) // len(models) + first
+        return Indexed(parts, *_write(feed, held, rows, tag, day_of_tag), pl.DataFrame())
+
+    return _in_groups(contents, index)
+
+
+def index_outcomes(feed: Feed, reader: Reader, dates: pl.DataFrame, id_kinds: list[IdKind]) -> list[Indexed]:
+    """Each part and outcome date is a unit with a tag of its own."""
+
+    def index(parts: list[str], held: pl.DataFrame) -> Indexed:
+        rows, tag = reader.select(parts, id_kinds), "part"
+        if len(held) > len(parts):
+            position = col("part").replace_strict(parts, range(len(parts)), return_dtype=pl.Int64)
+            keys = held.select(position * TAGS + col("outcome_day").to_physical().fill_null(0)).to_series().to_list()
+            tags = (
+                f"SELECT unnest(keys) AS key, unnest(range(len(keys))) AS tag FROM (SELECT '{keys}'::BIGINT[] AS keys)"
+            )
+            rows, tag = f"FROM ({rows}) JOIN ({tags}) ON key = part::BIGINT * {TAGS} + {_number(OUTCOME_DAY)}", "tag"
+        return Indexed(parts, _write(feed, held, rows, tag)[0], False, held.with_row_index("tag"))
+
+    return _in_groups(dates, index)
+
+
+def _in_groups(counts: pl.DataFrame, index: Callable[[list[str], pl.DataFrame], Indexed]) -> list[Indexed]:
+    """`counts` has each part's `rows`, in one or more lines, ordered by part."""
+    # Counting a line as this many rows keeps a group within the index's tags.
+    size = pl.max_horizontal(col("rows").sum(), pl.len() * (id_index.SHARD_ENTRIES // TAGS + 1))
+    groups = in_batches(counts.group_by("part", maintain_order=True).agg(size=size).rows(), id_index.SHARD_ENTRIES)
+    return list(spread(lambda parts: index(parts, counts.filter(col("part").is_in(parts))), groups))
+
+
+def _write(
+    feed: Feed, held: pl.DataFrame, rows: str, tag: str, retag: Entries | None = None
+) -> tuple[list[Path], bool]:
+    has_id = " AND ".join(f"{column} IS NOT NULL" for column in feed.ids)
+    query = f"SELECT {id_index.entry(feed.ids, tag)} FROM ({rows}) WHERE {has_id}"
+    fits = held["rows"].sum() <= id_index.SHARD_ENTRIES
+    return id_index.write_shards(
+        [feed.engine.frame(query)] if fits else feed.engine.chunks(query), feed.engine.temporary_file, retag
+    )
+
+
+def _number(day: str) -> str:
+    return f"coalesce({day} - DATE '1970-01-01', 0)"
