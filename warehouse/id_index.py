@@ -38,7 +38,8 @@ def write_shards(
 
     `retag` gives the tag to store for each tag, and never falls.
     """
-    shards, distinct = [], True
+    shards: list[Path] = []
+    distinct = True
     for arrays in _gathered(piece.to_numpy() for chunk in chunks for piece in chunk.to_series().get_chunks()):
         entries = np.concatenate(arrays).astype("<u8", copy=False)
         entries.sort()

@@ -76,7 +76,8 @@ def _in_groups(counts: pl.DataFrame, index: Callable[[list[str], pl.DataFrame], 
     """`counts` has each part's `rows`, in one or more lines, ordered by part."""
     # Counting a line as this many rows keeps a group within the index's tags.
     size = pl.max_horizontal(col("rows").sum(), pl.len() * (id_index.SHARD_ENTRIES // TAGS + 1))
-    groups = in_batches(counts.group_by("part", maintain_order=True).agg(size=size).rows(), id_index.SHARD_ENTRIES)
+    sizes: list[tuple[str, int]] = counts.group_by("part", maintain_order=True).agg(size=size).rows()
+    groups = in_batches(sizes, id_index.SHARD_ENTRIES)
     return list(spread(lambda parts: index(parts, counts.filter(col("part").is_in(parts))), groups))
 
 

@@ -81,7 +81,7 @@ def _add(feed: Feed, reader: Reader, catalog: Catalog, parts: pl.DataFrame, id_k
         else index_outcomes(feed, reader, rows_by("outcome_day"), id_kinds)
     )
     placed = [(part, [file.stem for file in each.shards], each.no_repeats) for each in indexed for part in each.parts]
-    columns = {"part": pl.String, "shards": pl.List(pl.String), "no_repeats": pl.Boolean}
+    columns = {name: SCHEMAS["parts"][name] for name in ("part", "shards", "no_repeats")}
     parts = parts.join(pl.DataFrame(placed, columns, orient="row"), on="part", how="left", maintain_order="left")
     units = pl.concat([pl.DataFrame(), *(each.units for each in indexed)], how="diagonal")
     catalog = catalog.plus(parts=parts.with_columns(col("shards").fill_null([])), units=units, **found)

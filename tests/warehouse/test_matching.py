@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import scorewatch
-from tests.project import at, day, monitor
+from tests.project import at, cases, day, monitor
 
 COUNTS = ["n_predictions", "n_labelled", "n_positive"]
 
@@ -144,3 +144,21 @@ def test_ids_scored_and_labelled_daily_find_their_own_outcomes(project):
         )
     project.configure(monitor(outcomes={"time": "seen", "horizon": "1 day"}))
     assert counts(project) == [(2, 2, offset % 2) for offset in range(12)]
+
+
+@pytest.mark.parametrize("arrival", ["in one file", "in one night", "on the next night"])
+def test_a_copy_is_found_beside_an_outcome_table(project, arrival):
+    project.write_days(range(2)).configure(monitor({"model": "region"}))
+    if arrival == "on the next night":
+        project.run(2)
+    copies = pl.concat([cases(1)[:3], cases(1)[3:5].with_columns(pl.col("score") / 2)])
+    if arrival == "in one file":
+        project.write(f"predictions/{day(1)}.parquet", pl.concat([cases(1), copies]))
+    else:
+        project.write("predictions/again.parquet", copies)
+    project.run(2)
+    assert project.table("metrics").select(pl.col("n_predictions", "n_labelled", "n_duplicate").sum()).row(0) == (
+        82,
+        82,
+        3,
+    )
