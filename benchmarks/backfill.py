@@ -49,7 +49,7 @@ def check_agreement(folder: Path) -> None:
 def main(names: list[str]) -> None:
     for name in names:
         folder = workload(name)
-        scripts = ["polars", "sklearn", "floor"] if name in SCRIPTED else ["floor"]
+        scripts = ["polars", "sklearn", "floor"] if name in SCRIPTED else []
         others = {
             each: partial(cost, sys.executable, Path(__file__).with_name("baselines.py"), each, folder)
             for each in scripts
@@ -64,4 +64,4 @@ def main(names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["tall", "wide", "tied", "year"])
+    main(sys.argv[1:] or ["tall", "wide", "tied", "year", "tall10", "scattered"])

@@ -1,6 +1,6 @@
 """Multiclass, regression and survival figures beside the usual libraries, in one process on data in memory.
 
-pip install lifelines scikit-survival
+pip install ".[bench]"
 python -m benchmarks.tasks
 """
 

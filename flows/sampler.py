@@ -21,8 +21,8 @@ from scorewatch.warehouse.spill import Spill
 
 BATCH_ROWS = 1_000_000
 # Files that hold many days are scanned again for each batch, which is worth larger batches.
-RESCANNING_BATCH_ROWS = 3_000_000
-ROWS_AT_ONCE = 4_000_000
+RESCANNING_BATCH_ROWS = 2_400_000
+ROWS_AT_ONCE = 3_000_000
 Result = TypeVar("Result")
 
 
