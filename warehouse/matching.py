@@ -36,21 +36,19 @@ class Matcher:
 
         Of the outcomes that belong to a prediction the latest wins, and any with a time is later than one without.
         """
-        time, own = UNDATED, ""
-        if self.feed.dates_outcomes:
-            time, own = f"coalesce(outcome_utc, {UNDATED})", "".join(f", {name} := {name}" for name in _FIELDS)
-        # The semi-join keeps the grouping as small as the batch, however large the outcome table is.
-        relevant = f"({self._usable(outcomes)}) AS o SEMI JOIN p USING ({self._ids})"
-        gathered = f"SELECT {self._ids}, list(struct_pack(seen := {time}, said := said{own})) AS found FROM {relevant}"
-        belonging = f"""WITH p AS MATERIALIZED ({predictions})
-            SELECT p.*, CASE WHEN {self._observable} THEN [o FOR o IN found IF {self._belongs("o.")}] END AS own
-            FROM p LEFT JOIN ({gathered} GROUP BY ALL) USING ({self._ids})"""
-        ranked = f"SELECT *, CASE WHEN len(own) > 1 THEN list_max(own) ELSE own[1] END AS latest FROM ({belonging})"
-        rivals = "CASE WHEN len(own) > 1 THEN [o.seen FOR o IN own IF o.said <> latest.said] END"
-        rows = f"SELECT *, len(rivals) > 0 AS disputed FROM (SELECT *, {rivals} AS rivals FROM ({ranked}))"
-        return self._labelled(
-            rows, f"CASE WHEN list_contains(rivals, latest.seen) THEN {self._conflict()} ELSE latest.said END"
-        )
+        seen = f"coalesce(outcome_utc, {UNDATED})" if self.feed.dates_outcomes else UNDATED
+        rows = f"""WITH p AS MATERIALIZED (SELECT *, row_number() OVER () AS nth FROM ({predictions})),
+            own AS MATERIALIZED (
+                SELECT nth, {seen} AS seen, said FROM p JOIN ({self._usable(outcomes)}) AS o USING ({self._ids})
+                WHERE {self._observable} AND {self._belongs()}
+            ),
+            latest AS (SELECT nth, max(seen) AS seen, min(said) <> max(said) AS disputed FROM own GROUP BY nth),
+            decided AS (
+                SELECT nth, disputed, min(said) AS said, min(said) <> max(said) AS undecided
+                FROM own JOIN latest USING (nth, seen) GROUP BY nth, disputed
+            )
+            FROM p LEFT JOIN decided USING (nth)"""
+        return self._labelled(rows, f"CASE WHEN undecided THEN {self._conflict()} ELSE said END")
 
     def with_state(self, labelled: str, *, deduplicate: bool = False) -> str:
         """Add `state`, the State that a prediction counts as."""
@@ -62,6 +60,9 @@ class Matcher:
         own_time = ["outcome_utc DESC NULLS LAST"] if self.feed.dates_outcomes and not self.feed.outcomes else []
         order = ", ".join(["label IS NULL", *own_time, *self.feed.segments, *self.feed.fields.selected.values()])
         rival = "outcome_utc IS NOT DISTINCT FROM first(outcome_utc) OVER copies AND " if own_time else ""
+        # Only labels in the prediction table can conflict here. Others differ if a plain join multiplied the rows,
+        # which the pull finds out by counting them.
+        differs = "false" if self.feed.outcomes else f"{rival}label <> first(label) OVER copies"
         # Windows are slow, so only rows whose hash repeats go through one.
         return f"""WITH every AS MATERIALIZED (
                 SELECT *, {self.row_hash} AS row_hash, {has_id} AND score IS NOT NULL AS comparable FROM ({labelled})
@@ -69,7 +70,7 @@ class Matcher:
             SELECT *, {state} AS state FROM every ANTI JOIN repeated USING (row_hash)
             UNION ALL
             SELECT *, CASE WHEN NOT comparable OR row_number() OVER copies = 1 THEN {state}
-                WHEN {rival}label <> first(label) OVER copies THEN {self._conflict()}
+                WHEN {differs} THEN {self._conflict()}
                 ELSE {State.DUPLICATE:d} END
             FROM every SEMI JOIN repeated USING (row_hash) WINDOW copies AS (PARTITION BY {same} ORDER BY {order})"""
 
@@ -106,17 +107,17 @@ class Matcher:
         fields = "".join(f", {field}" for field in _FIELDS) if self.feed.dates_outcomes else ""
         return f"FROM (SELECT {self._ids}, {self._said} AS said{fields} FROM ({outcomes})) WHERE said IS NOT NULL"
 
-    def _belongs(self, of: str = "") -> str:
+    def _belongs(self) -> str:
         """Whether an outcome's time lets it label the prediction."""
         horizon = self.feed.monitor.horizon
         if not self.feed.dates_outcomes:
             return "true"
-        from_the_day = f"{of}outcome_local >= local::DATE"
+        from_the_day = "outcome_local >= local::DATE"
         if horizon is None:
             return f"coalesce({from_the_day}, true)"
         # A bare date on the prediction's own day is not known to be before the prediction.
-        starts = f"CASE WHEN {of}whole_day THEN {from_the_day} ELSE {of}outcome_utc >= utc END"
-        return f"coalesce({starts} AND {of}outcome_local <= {_later('local', [horizon])}, true)"
+        starts = f"CASE WHEN whole_day THEN {from_the_day} ELSE outcome_utc >= utc END"
+        return f"coalesce({starts} AND outcome_local <= {_later('local', [horizon])}, true)"
 
     def _labelled(self, rows: str, label: str) -> str:
         monitor = self.feed.monitor

@@ -162,3 +162,15 @@ def test_a_copy_is_found_beside_an_outcome_table(project, arrival):
         82,
         3,
     )
+
+
+def test_a_correction_after_an_earlier_batch_had_copies_is_no_conflict(project):
+    predictions = [(1, at(0)), (1, at(0)), (2, at(40)), (2, at(40))]
+    write(project, predictions, [(1, 1, at(1)), (2, 0, at(41)), (2, 1, at(42))])
+    assert counts(project) == [(1, 1, 1), (1, 1, 1)]
+
+
+def test_copies_with_conflicting_labels_of_their_own_show_the_id(project):
+    project.write("predictions/a.parquet", {"id": [7, 7], "ts": [at(0)] * 2, "score": [0.5] * 2, "label": [0, 1]})
+    with pytest.raises(scorewatch.RunFailed, match='id "7" has conflicting labels'):
+        counts(project.configure(monitor(outcomes={"source": None})))
