@@ -4,8 +4,7 @@ import os
 import re
 
 from scorewatch.configs.errors import ConfigError
-
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
+from scorewatch.configs.secrets import VARIABLE
 
 
 def expand(text: str, where: str) -> str:
@@ -14,4 +13,4 @@ def expand(text: str, where: str) -> str:
             raise ConfigError(f"{where} uses ${{{match[1]}}}, which is not set. Export {match[1]} and try again.")
         return os.environ[match[1]]
 
-    return _VARIABLE.sub(read, text)
+    return VARIABLE.sub(read, text)

@@ -5,6 +5,7 @@ from urllib.parse import unquote
 
 MASK = "****"
 SHORTEST_SECRET = 4  # masking anything shorter would garble messages
+VARIABLE = re.compile(r"\$\{(\w+)\}")
 # A pasted password may hold any character, so it runs to the last @. What starts as a port and a path is not one.
 URL_PASSWORD = re.compile(r"^(\w[\w+]*://[^:/\s]*:)(?!\d+/[^@]*\?)(.+)@")
 _URL_PASSWORD_IN_TEXT = re.compile(r"(://[^:/\s]*:)\S+@")
@@ -26,8 +27,12 @@ def remember_passwords(url: str) -> None:
 
 
 def replace_passwords(url: str, replacement: str) -> str:
-    url = URL_PASSWORD.sub(lambda found: f"{found[1]}{replacement}@", url)
-    return _NAMED_SECRET.sub(lambda found: found[1] + replacement, url)
+    """One that is only a ${NAME} is no secret, and stays."""
+
+    def hidden(found: re.Match[str]) -> str:
+        return found[1] + (found[2] if VARIABLE.fullmatch(found[2]) else replacement)
+
+    return _NAMED_SECRET.sub(hidden, URL_PASSWORD.sub(lambda found: f"{hidden(found)}@", url))
 
 
 def mask(text: str) -> str:

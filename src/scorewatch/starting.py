@@ -52,7 +52,7 @@ def write_config(path: Path, given: dict[str, str], ask: Callable[[Question], st
 
 def _without_password(source: str, variable: str) -> str:
     hidden = replace_passwords(source, f"${{{variable}}}")
-    if "${" in source or "://" not in source or hidden == source:
+    if "://" not in source or hidden == source:
         return source
     log.warning("The config does not hold the password. Export it as %s.", variable)
     return hidden

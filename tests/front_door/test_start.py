@@ -121,6 +121,12 @@ def test_a_password_stays_out_of_the_config():
     )
 
 
+@pytest.mark.parametrize(("password", "written"), [("hunter2", "${DB}"), ("${MINE}", "${MINE}")])
+@pytest.mark.parametrize("url", ["postgresql://${USER}:PW@${HOST}/ml", "postgresql://${HOST}/ml?password=PW"])
+def test_other_variables_in_a_url_do_not_keep_its_password_in(url, password, written):
+    assert _without_password(url.replace("PW", password), "DB") == url.replace("PW", written)
+
+
 def check(project, predictions=ROWS, outcomes=ROWS, churn=None):
     project.write("predictions/a.parquet", predictions.drop("label"))
     project.write("outcomes/a.parquet", outcomes)
