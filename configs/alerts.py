@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, Self, cast
 from pydantic import field_validator, model_validator
 
 from scorewatch.configs.errors import listing, suggest
-from scorewatch.configs.figures import FIGURES, LIMITABLE, WITH_INTERVAL, Figure
+from scorewatch.configs.figures import FIGURES, LIMITABLE, OF_SCORES, REGRESSION_ERRORS, WITH_INTERVAL, Figure
 from scorewatch.configs.values import Grain, Label, Name, Names, Number, Section
 
 if TYPE_CHECKING:
@@ -96,8 +96,10 @@ class Limit(Section):
         if monitor.task not in self.figure.tasks:
             own = (name for name in LIMITABLE if monitor.task in FIGURES[name].tasks)
             yield f"is not measured for a {monitor.task} task. Use one of {listing(own, 40)}"
-        if self.metric in ("auc", "brier", "log_loss", "psi", "mean_score") and predicts_a_class(monitor):
+        if self.metric in OF_SCORES and predicts_a_class(monitor):
             yield "needs scores, but `score` is a predicted class. Give a probability column for each class"
+        if self.metric in REGRESSION_ERRORS and not monitor.higher_is_positive:
+            yield "needs estimates of the outcome, but with higher_is_positive = false scores only rank. Remove it"
         if self.metric == "auc_change" and not monitor.development_sample:
             yield "needs a development sample. Set `source` under reference"
         if self.figure.table == "comparisons" and not monitor.champion:

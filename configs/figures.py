@@ -43,11 +43,13 @@ FIGURES: dict[str, Figure] = {
     **_each("ks average_precision", Figure(), "binary"),
     **_each("c_index", Figure(interval=True), "regression", "survival"),
     **_each("c_index_low c_index_high", Figure(), "regression", "survival"),
+    **_each("c_index_se", Figure(worse=UP), "regression", "survival"),
     **_each("auc_change", Figure(-1, 1)),
     **_each("concordance", Figure(), *_PAIRED),
     **_each("discordance tied_share", Figure(worse=UP), *_PAIRED),
     **_each("somers_d", Figure(-1, 1, interval=True), *_PAIRED),
-    **_each("gamma tau_a", Figure(-1, 1), *_PAIRED),
+    **_each("gamma", Figure(-1, 1), *_PAIRED),
+    **_each("tau_a", Figure(-1, 1), "binary", "regression"),
     **_each("tau_b", Figure(-1, 1), "regression"),
     **_each("mae rmse", Figure(0, math.inf, UP), "regression"),
     **_each("bias", Figure(-math.inf, math.inf, EITHER), "regression"),
@@ -73,3 +75,16 @@ FIGURES: dict[str, Figure] = {
 }
 LIMITABLE = [name for name, figure in FIGURES.items() if figure.table != "features"]
 WITH_INTERVAL = [name for name, figure in FIGURES.items() if figure.interval]
+OF_SCORES = [
+    "auc",
+    "auc_low",
+    "auc_high",
+    "auc_se",
+    "auc_change",
+    "brier",
+    "log_loss",
+    "mean_score",
+    "mean_labelled_score",
+]
+"""What a multiclass monitor has only with probabilities."""
+REGRESSION_ERRORS = ["mae", "rmse", "bias", "r2"]

@@ -3,6 +3,7 @@
 import polars as pl
 from polars import col
 
+from scorewatch.configs.figures import REGRESSION_ERRORS
 from scorewatch.configs.schema import Scoring
 from scorewatch.metrics.kernels import multiclass, regression, survival
 from scorewatch.metrics.samples import State, by_row, flattened
@@ -23,7 +24,7 @@ def task_tables(samples: pl.DataFrame, scoring: Scoring, classes: list[str]) -> 
     else:
         found = regression.figures(rows.drop("state"))
         # A score that falls as the outcome rises is a ranking, and no estimate of the outcome.
-        found = found if scoring.higher_is_positive else found.drop("mae", "rmse", "bias", "r2")
+        found = found if scoring.higher_is_positive else found.drop(REGRESSION_ERRORS)
     return {"metrics": by_row(samples, found)}
 
 

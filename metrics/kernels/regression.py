@@ -4,12 +4,11 @@ import numpy as np
 import polars as pl
 from polars import col
 
+from scorewatch.configs.figures import REGRESSION_ERRORS
 from scorewatch.metrics.kernels._pairs import COUNTS, LEAD, RATIOS, Pairs, pair_notes, pair_ratios
 from scorewatch.metrics.kernels._rows import Rows
 from scorewatch.metrics.kernels._windows import Array, Windows
 from scorewatch.metrics.samples import ratio, reasons
-
-ERRORS = ["mae", "rmse", "bias", "r2"]
 
 
 def figures(rows: pl.DataFrame) -> pl.DataFrame:
@@ -44,8 +43,8 @@ def figures(rows: pl.DataFrame) -> pl.DataFrame:
             rmse=col("squared_error").sqrt(),
             r2=pl.when(varies).then(1 - col("squared_error") / col("variance")),
         )
-        .with_columns(pl.when(col(ERRORS).is_finite()).then(col(ERRORS)))
-        .select("row", *COUNTS, *RATIOS, "tau_a", "tau_b", *ERRORS, note=reasons(notes))
+        .with_columns(pl.when(col(REGRESSION_ERRORS).is_finite()).then(col(REGRESSION_ERRORS)))
+        .select("row", *COUNTS, *RATIOS, "tau_a", "tau_b", *REGRESSION_ERRORS, note=reasons(notes))
     )
 
 

@@ -3,10 +3,13 @@ import pytest
 from polars import col
 
 from scorewatch import ConfigError
-from scorewatch.configs.figures import FIGURES
+from scorewatch.configs.alerts import Limit
+from scorewatch.configs.figures import FIGURES, LIMITABLE
 from scorewatch.configs.load import load_config
 from scorewatch.warehouse.tables import TABLES
 from tests.alerting import broken, changed, during, judged, model, one_table, spans
+from tests.project import monitor
+from tests.report.projects import CLASSES, rows_of
 
 ROWS = broken(model(days=20, rows=1_000, segments=2, prevalence=0.3), during(5, 7) | during(18))
 WEAK = {"metric": "somers_d", "below": 0.35}
@@ -72,6 +75,27 @@ def test_every_figure_can_have_a_limit(project):
     rows = ROWS.with_columns(col("score").round(2))
     assert set(judged(project, rows, limits=limits)["metric"]) == set(own) - {"n_excluded", "n_duplicate"}
     assert all(name in TABLES[figure.table] for name, figure in FIGURES.items())
+
+
+@pytest.mark.parametrize(
+    ("score", "outcomes", "settings"),
+    [
+        ("score", {}, {}),
+        ("score", {}, {"score_type": "rank"}),
+        ({str(name): f"p{i}" for i, name in enumerate(CLASSES)}, {"label": "queue"}, {"task": "multiclass"}),
+        ("guess", {"label": "queue"}, {"task": "multiclass"}),
+        ("quoted", {"label": "minutes"}, {"task": "regression"}),
+        ("quoted", {"label": "minutes"}, {"task": "regression", "higher_is_positive": False}),
+        ("score", {"label": "ended", "duration": "days"}, {"task": "survival"}),
+    ],
+)
+def test_a_limit_is_taken_on_just_the_figures_that_are_measured(project, score, outcomes, settings):
+    source = {"source": project.write("rows.parquet", rows_of(0, 0)).name}
+    project.configure(monitor(source | {"score": score}, source | outcomes, reference=source, **settings)).run(1)
+    churn = load_config(project.config).monitors["churn"]
+    limits = [Limit(metric=name, above=0) for name in LIMITABLE]
+    taken = {limit.metric for limit in limits if not any(limit.misfits(churn))}
+    assert taken == {name for name in LIMITABLE if project.table(FIGURES[name].table)[name].count()}
 
 
 @pytest.mark.parametrize(
