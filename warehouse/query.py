@@ -1,17 +1,20 @@
 """Read-only SQL over history."""
 
+import re
 import time
 
 import duckdb
 import polars as pl
+from duckdb.sqltypes import DuckDBPyType
 
 from scorewatch.configs.errors import ConfigError, HistoryError, listing
 from scorewatch.warehouse.engine import QUERY_ERRORS, connect, file_list, literal, name
 from scorewatch.warehouse.history import History
+from scorewatch.warehouse.sources.sliced import as_subquery
 from scorewatch.warehouse.tables import TABLES
 
-# Types that Polars lacks, or that JSON would show as text.
-_PORTABLE = {"HUGEINT": "BIGINT", "UHUGEINT": "BIGINT", "DECIMAL": "DOUBLE", "INTERVAL": "VARCHAR", "UUID": "VARCHAR"}
+_AS_NUMBER = {"hugeint": "BIGINT", "uhugeint": "BIGINT", "decimal": "DOUBLE"}  # JSON would show these as text
+_AS_IT_IS = re.compile(r"boolean|u?(tiny|small|big)int|u?integer|float|double|enum|date|time|timestamp.*|.?null.?")
 ATTEMPTS = 3
 
 
@@ -42,15 +45,37 @@ def _query(history: History, sql: str, zone: str) -> pl.DataFrame:
         # This also stops the table functions that would write a log or a profile to a file.
         connection.execute("SET lock_configuration = true")
         rows = connection.sql(_as_query(connection, sql))
-        names: list[str] = []
-        for column in rows.columns:
-            names.append(column if column not in names else f"{column}_{len(names) + 1}")
-        casts = (_PORTABLE.get(str(kind).split("(")[0]) for kind in rows.types)
         columns = (
-            f"#{i}{f'::{cast}' if cast else ''} AS {name(new)}"
-            for i, (cast, new) in enumerate(zip(casts, names, strict=True), 1)
+            f"{_exported(f'#{position}', kind)} AS {name(column)}"
+            for position, (column, kind) in enumerate(zip(_distinct(rows.columns), rows.types, strict=True), 1)
         )
         return pl.DataFrame(rows.project(", ".join(columns)))
+
+
+def _distinct(columns: list[str]) -> list[str]:
+    names: list[str] = []
+    for position, column in enumerate(columns, 1):
+        while column in names:
+            column = f"{column}_{position}"
+        names.append(column)
+    return names
+
+
+def _exported(column: str, kind: DuckDBPyType) -> str:
+    if kind.id.startswith(("date", "timestamp")):
+        refusal = f"error('The date ' || {column} || ' is outside the years 1 to 9999. Cast it to VARCHAR.')"
+        return f"CASE WHEN {column} IS NULL OR year({column}) BETWEEN 1 AND 9999 THEN {column} ELSE {refusal} END"
+    return f"{column}::{_portable(kind)}"
+
+
+def _portable(kind: DuckDBPyType) -> str:
+    """The nearest type that Polars can hold and print in every format. For most that it cannot, that is text."""
+    if kind.id in ("list", "array", "map", "struct"):
+        inner = {field: _portable(each) for field, each in kind.children if isinstance(each, DuckDBPyType)}
+        if kind.id == "struct":
+            return f"STRUCT({', '.join(f'{name(field)} {each}' for field, each in inner.items())})"
+        return f"MAP(VARCHAR, {inner['value']})" if kind.id == "map" else f"{inner['child']}[]"
+    return str(kind) if _AS_IT_IS.fullmatch(kind.id) else _AS_NUMBER.get(kind.id, "VARCHAR")
 
 
 def _as_query(connection: duckdb.DuckDBPyConnection, sql: str) -> str:
@@ -58,7 +83,7 @@ def _as_query(connection: duckdb.DuckDBPyConnection, sql: str) -> str:
     if kinds == [duckdb.StatementType.SELECT]:
         return sql
     if kinds == [duckdb.StatementType.MULTI]:  # any statement with a PIVOT; only a query parses as a subquery
-        return f"FROM ({sql.strip().rstrip(';')}\n)"
+        return f"FROM ({as_subquery(sql)})"
     raise ConfigError(
         "`sql` runs one query, such as SELECT, and cannot change history. "
         "To save rows, add --format csv and redirect them."
