@@ -8,6 +8,8 @@ from pydantic import AfterValidator, Discriminator, Field, PrivateAttr, Tag, fie
 
 from scorewatch.configs.alerts import AlertSettings
 from scorewatch.configs.environment import expand
+from scorewatch.configs.errors import HistoryError
+from scorewatch.configs.paths import reachable
 from scorewatch.configs.sources import Outcomes, Predictions, Reference, check_tables
 from scorewatch.configs.values import GRAINS, Grain, Name, Names, Number, Section, Span, Task, Zone, distinct
 
@@ -177,7 +179,7 @@ class Config(Section):
 
     @property
     def history_folder(self) -> Path:
-        return self.folder / Path(expand(self.history, "`history`")).expanduser()
+        return reachable(expand(self.history, "`history`"), self.folder, "`history`", HistoryError)
 
     def located_at(self, path: Path) -> Self:
         self._path = path.absolute()

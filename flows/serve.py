@@ -41,14 +41,21 @@ def local_server(home: Path, port: int | None = None) -> Iterator[str]:
     turn_telemetry_off()
     port = _free_port(port)
     url, log_file = f"http://{LOOPBACK}:{port}", home / "server.log"
-    home.mkdir(parents=True, exist_ok=True)
     settings = {
         "PREFECT_HOME": str(home),
         "PREFECT_API_URL": f"{url}/api",
         "PREFECT_UI_STATIC_DIRECTORY": str(home / "ui"),
     }
     command = [sys.executable, "-m", "prefect", "server", "start", "--host", LOOPBACK, "--port", str(port)]
-    with log_file.open("wb") as output:
+    try:
+        home.mkdir(parents=True, exist_ok=True)
+        output = log_file.open("wb")
+    except OSError as error:
+        raise ScorewatchError(
+            f"Cannot keep a Prefect server's data in {home}: {error.strerror}. "
+            "Make that folder writable, or set PREFECT_API_URL to a server that runs."
+        ) from error
+    with output:
         server = subprocess.Popen(
             command, env=os.environ | settings, stdin=subprocess.DEVNULL, stdout=output, stderr=output
         )

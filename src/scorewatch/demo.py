@@ -74,14 +74,14 @@ def _probability(logit: np.ndarray) -> np.ndarray:
 
 def _clear(folder: Path) -> None:
     """Only an earlier demo that still has its own config is ever replaced."""
-    config = folder / "scorewatch.toml"
-    is_demo = (folder / MARKER).is_file() and config.is_file() and config.read_bytes() == (folder / MARKER).read_bytes()
+    config, marker = folder / "scorewatch.toml", folder / MARKER
     try:
+        is_demo = marker.is_file() and config.is_file() and config.read_bytes() == marker.read_bytes()
         if folder.exists() and any(folder.iterdir()) and not is_demo:
             raise ConfigError(f"{folder} holds files that are not an unchanged demo. Name a new or empty folder.")
         for made in ("predictions", "outcomes", "history"):
             shutil.rmtree(folder / made, ignore_errors=True)
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / MARKER).write_text(CONFIG)
+        marker.write_text(CONFIG)
     except OSError as error:
         raise ConfigError(f"Cannot write the demo to {folder}: {error.strerror}. Name another folder.") from error

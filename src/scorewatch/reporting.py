@@ -6,6 +6,7 @@ from pathlib import Path
 from scorewatch.api import DEFAULT_CONFIG, ConfigPath, Day, as_of_day
 from scorewatch.configs.errors import ConfigError
 from scorewatch.configs.load import load_config
+from scorewatch.configs.paths import reachable
 from scorewatch.flows import report as reports
 from scorewatch.warehouse.history import History
 
@@ -29,7 +30,7 @@ def report(
 
 def report_path(name: str | PathLike[str]) -> Path:
     """A slip on the command line must not put a report in the place of data or a config."""
-    path = Path(name).expanduser()
+    path = reachable(name, Path(), "The report's file")
     if path.is_dir():
         raise ConfigError(f"{path} is a folder. Name the report's file, such as {path / 'report.html'}.")
     if path.suffix.lower() not in (".html", ".htm") and path.exists():

@@ -44,7 +44,7 @@ def write_config(path: Path, given: dict[str, str], ask: Callable[[Question], st
     except OSError as error:
         raise (
             exists
-            if path.exists()
+            if os.path.lexists(path)
             else ConfigError(f"{path}: cannot be written ({error.strerror}). Name another file with --config.")
         ) from None
     return proposal

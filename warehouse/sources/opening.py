@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 from scorewatch.configs.environment import expand
-from scorewatch.configs.errors import ConfigError
+from scorewatch.configs.errors import ConfigError, DataError
+from scorewatch.configs.paths import reachable
 from scorewatch.configs.secrets import MASK, remember_passwords, replace_passwords
 from scorewatch.configs.sources import SourceConfig
 from scorewatch.warehouse.engine import Engine
@@ -17,7 +18,8 @@ _URL = re.compile(r"(\w{2,})(?:\+\w+)?://(.*)", re.DOTALL)
 
 def open_source(config: SourceConfig, columns: Columns, folder: Path, engine: Engine) -> Source:
     assert config.source is not None
-    place = expand(config.source, f"`source` in {columns.section}")
+    key = f"`source` in {columns.section}"
+    place = expand(config.source, key)
     remember_passwords(place)
     where = replace_passwords(config.source, MASK) if "://" in config.source else config.source
     url = _URL.fullmatch(place)
@@ -30,10 +32,10 @@ def open_source(config: SourceConfig, columns: Columns, folder: Path, engine: En
         path = path.removeprefix("/")
     elif scheme not in ("file", "s3", "s3a"):
         raise ConfigError(
-            f"{where}: `source` in {columns.section} takes a path, or a URL that starts with postgresql://, "
+            f"{where}: {key} takes a path, or a URL that starts with postgresql://, "
             "sqlite://, duckdb:// or s3://. Export the table to one of those."
         )
-    local = None if scheme.startswith("s3") else folder / Path(path).expanduser()
+    local = None if scheme.startswith("s3") else reachable(path, folder, key, DataError)
     if local and (database := _database(local, config, columns, engine, where)):
         return database
     if config.table and (local is None or local.exists()):
@@ -60,8 +62,11 @@ def _database(file: Path, config: SourceConfig, columns: Columns, engine: Engine
     """SQLite and DuckDB files both go by .db, so their first bytes decide."""
     if format_of(file.name) or not file.is_file():
         return None
-    with file.open("rb") as data:
-        start = data.read(16)
+    try:
+        with file.open("rb") as data:
+            start = data.read(16)
+    except OSError as error:
+        raise DataError(f"{where}: cannot be opened: {error.strerror}. Mend its permissions.") from error
     if start.startswith(b"SQLite format 3"):
         from scorewatch.warehouse.sources.sqlite import SqliteTable
 
