@@ -4,12 +4,13 @@ A source has one order of day and month, and one decimal mark. Unless the config
 learnt from its values, in whichever part those are.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import duckdb
 
-from scorewatch.configs.errors import DataError
+from scorewatch.configs.errors import ConfigError, DataError
 from scorewatch.configs.sources import DATE_FORMATS, Spelling
 from scorewatch.warehouse.engine import Engine, name
 from scorewatch.warehouse.sources.base import PART, Scan, Unsettled, column_key
@@ -19,6 +20,7 @@ from scorewatch.warehouse.sources.times import USUAL_SPELLINGS, order_shown
 
 _SHOWN_BY = {"date_format": order_shown, "decimal": decimal_shown}
 _CHOICES = {"date_format": DATE_FORMATS, "decimal": (".", ",")}
+_BAD_PATTERN = re.compile(r"Failed to parse format specifier (.*)")
 _SET_ORDER = 'Set `date_format` to "day first", "month first" or "year first"'
 
 
@@ -37,6 +39,11 @@ class Conventions:
             try:
                 return self.engine.rows(query(scan))
             except duckdb.Error as error:
+                if pattern := _BAD_PATTERN.search(str(error)):
+                    raise ConfigError(
+                        f"`date_format` in {self._section} is not a pattern for dates ({pattern[1]}). "
+                        'Write one such as "%d/%m/%Y %H:%M".'
+                    ) from error
                 cell = BadCell.behind(error)
                 if cell is None and scan.recover:
                     scan = scan.recover(error)

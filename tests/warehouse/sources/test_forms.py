@@ -8,6 +8,7 @@ import lzma
 import re
 import zipfile
 
+import odfdo
 import polars as pl
 import pyarrow as pa
 import pytest
@@ -329,16 +330,38 @@ def test_bad_json_lines(tmp_path, text, message):
         rows_of(write(tmp_path, text, "a.jsonl"))
 
 
+def test_a_bad_date_pattern_is_the_fault_of_the_config(tmp_path):
+    with pytest.raises(ConfigError, match=r"`date_format` in \[monitors.churn\] is not a pattern .*%Q"):
+        rows_of(write(tmp_path, CLEAN), date_format="%d/%Q")
+
+
 def workbook(file, **sheets):
     with xlsxwriter.Workbook(file, {"default_date_format": "yyyy-mm-dd hh:mm"}) as book:
         for name, rows in sheets.items():
-            sheet = book.add_worksheet(name)
-            for number, row in enumerate(rows, 2):
-                sheet.write_row(number, 1, row)
+            fill(book.add_worksheet(name), rows)
     return file
 
 
+def fill(sheet, rows):
+    for number, row in enumerate(rows, 2):
+        sheet.write_row(number, 1, row)
+
+
 SHEET = [["Scores"], [], ["ID", "Sales Region", "ts", "score", "label"], *ROWS[:2], [], ROWS[2]]
+
+
+def test_a_workbook_with_macros(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsm", {"default_date_format": "yyyy-mm-dd hh:mm"}) as book:
+        book.add_vba_project(io.BytesIO(b"never run"), is_stream=True)
+        fill(book.add_worksheet(), SHEET)
+    assert rows_of(tmp_path / "a.xlsm") == ROWS
+
+
+def test_an_opendocument_workbook(tmp_path):
+    book = odfdo.Document("spreadsheet")
+    book.body.get_table(0).set_values([list(row) or [None] for row in SHEET], coord="B3")
+    book.save(tmp_path / "a.ods")
+    assert rows_of(tmp_path / "a.ods") == ROWS
 
 
 def test_a_workbook_with_a_title_and_a_cover_sheet(tmp_path):
