@@ -11,7 +11,7 @@ from scorewatch.configs.alerts import RuleName
 from scorewatch.configs.figures import Table
 from scorewatch.configs.schema import Monitor
 from scorewatch.configs.values import Task
-from scorewatch.metrics.rules import challengers, quality, supply
+from scorewatch.metrics.rules import challengers, outcomes, quality, volume
 from scorewatch.metrics.rules.features import with_features
 from scorewatch.metrics.rules.findings import Finding
 from scorewatch.metrics.rules.incidents import by_cause, without_the_departed
@@ -39,8 +39,8 @@ RULES = [
     Rule(quality.psi, {"score_shift"}),
     Rule(quality.flagged_share, {"score_shift"}, "binary", confusion="n_flagged flagged_share"),
     Rule(challengers.challenger, {"challenger"}, "binary"),
-    Rule(supply.volume, {"volume"}),
-    Rule(supply.source_loss, {"source_loss"}),
+    Rule(volume.volume, {"volume"}),
+    Rule(volume.source_loss, {"source_loss"}),
 ]
 
 
@@ -67,7 +67,7 @@ def _rules_for(monitor: Monitor) -> list[Rule]:
 
 
 def incidents(record: Record) -> list[Finding]:
-    findings = [] if "outcomes" in record.monitor.rules_off else list(supply.outcomes(record))
+    findings = [] if "outcomes" in record.monitor.rules_off else list(outcomes.outcomes(record))
     if record.monitor.events_only and findings:
         record = _without_stalled_labels(record, findings)
     findings += [finding for rule in _rules_for(record.monitor) for finding in rule.find(record)]
