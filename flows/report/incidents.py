@@ -10,6 +10,7 @@ from polars import col
 from scorewatch.flows.report.tables import CUT, MODEL, WINDOW, Subject, with_windows
 from scorewatch.metrics import periods
 from scorewatch.metrics.glossary import Metric
+from scorewatch.metrics.rules.incidents import BEFORE_QUERY
 from scorewatch.metrics.samples import ratio
 from scorewatch.metrics.windows import SEGMENT, WHOLE_POPULATION
 
@@ -73,7 +74,7 @@ def explained(
 
 def _described(row: dict[str, Any], about: Subject, metrics: pl.DataFrame) -> dict[str, Any]:
     """A rule or a metric that has no words here shows under its own name, and is `compared` on the headline."""
-    account, _, query = (row["message"] or "").partition("\nLook further: ")
+    account, _, query = (row["message"] or "").partition(BEFORE_QUERY)
     title = RULES.get(row["rule"]) or row["rule"].replace("_", " ").capitalize()
     own = about.glossary.metrics.get(row["metric"])
     is_stored = own and not own.estimated and (own.at_cut or own.name in metrics.columns)

@@ -12,9 +12,9 @@ from scorewatch.configs.figures import Table
 from scorewatch.configs.schema import Monitor
 from scorewatch.configs.values import Task
 from scorewatch.metrics.rules import challengers, outcomes, quality, volume
+from scorewatch.metrics.rules.causes import by_cause, without_the_departed
 from scorewatch.metrics.rules.features import with_features
 from scorewatch.metrics.rules.findings import Finding
-from scorewatch.metrics.rules.incidents import by_cause, without_the_departed
 from scorewatch.metrics.rules.limits import judged_range, limits
 from scorewatch.metrics.rules.record import CUT, Record
 from scorewatch.metrics.windows import WINDOW, last_day, later

@@ -71,6 +71,11 @@ class Watch(NamedTuple):
     advice: str = ""
 
 
+def stand_in_end(first: pl.Expr, grain: Grain) -> pl.Expr:
+    """The last day of the windows from `first` on that stand in for a reference from `start` to `end`."""
+    return first + pl.min_horizontal(col("end") - col("start"), pl.duration(days=STAND_IN_DAYS[grain] - 1))
+
+
 def follow(record: Record, windows: pl.DataFrame, signal: Signal, *watches: Watch) -> Iterator[Finding]:
     if track := track_of(record, windows, signal):
         for watch in watches:
@@ -220,6 +225,5 @@ class Track:
 
     def _reference_end(self) -> pl.Expr:
         """Where the reference has no usable window, a series' first windows stand in for it."""
-        longest = dt.timedelta(days=STAND_IN_DAYS[self.record.monitor.finest_grain] - 1)
-        stand_in = col("date") + pl.min_horizontal(col("end") - col("start"), pl.lit(longest))
+        stand_in = stand_in_end(col("date"), self.record.monitor.finest_grain)
         return pl.when((col("date") <= col("end")) | self.signal.anchor.is_not_null()).then("end").otherwise(stand_in)

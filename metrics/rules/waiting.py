@@ -4,7 +4,7 @@ import polars as pl
 from polars import col
 
 from scorewatch.configs.alerts import predicts_a_class
-from scorewatch.metrics.rules.drift import STAND_IN_DAYS
+from scorewatch.metrics.rules.drift import stand_in_end
 from scorewatch.metrics.rules.record import Record
 from scorewatch.metrics.rules.signals import ROWS_PER_BIN
 from scorewatch.metrics.samples import ratio
@@ -43,8 +43,7 @@ def waiting(record: Record) -> pl.DataFrame:
         return pl.format(f"{{}} {grain}{{}}", count, pl.when(col(count) == 1).then(pl.lit("")).otherwise(pl.lit("s")))
 
     past_reference = col("last") > col("end")
-    stand_in = pl.min_horizontal(col("end") - col("start"), pl.duration(days=STAND_IN_DAYS[grain] - 1))
-    stands_in = (col("first_ranked") > col("end")) & (col("last_ranked") <= col("first_ranked") + stand_in)
+    stands_in = (col("first_ranked") > col("end")) & (col("last_ranked") <= stand_in_end(col("first_ranked"), grain))
     developed = col("model").is_in(record.developed.drop_nulls("reference_auc")["model"].implode())
     reasons = [
         (col("last").is_null(), pl.lit(f"all rules: no {grain} has ended")),
