@@ -1,7 +1,7 @@
 """Propose a monitor from a look at its tables, and ask about what they do not tell."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -9,30 +9,20 @@ from typing import Any, NamedTuple, TypeVar
 from scorewatch.configs.errors import ConfigError, DataError, listing
 from scorewatch.configs.load import validated
 from scorewatch.configs.sources import SourceConfig
+from scorewatch.flows import guess
 from scorewatch.warehouse.engine import Engine
 from scorewatch.warehouse.labels import MOST_LABEL_SPELLINGS, meaning_of
 from scorewatch.warehouse.profile import Profile, profile
 from scorewatch.warehouse.sources.base import Source, Unsettled, column_key
-from scorewatch.warehouse.sources.cells import MISSING_WORDS
 from scorewatch.warehouse.sources.columns import Columns, find_column
 from scorewatch.warehouse.sources.opening import open_source
 from scorewatch.warehouse.sources.reader import Reader
 from scorewatch.warehouse.sources.sliced import SlicedTable
 
-NONE = "none"
-MOST_CATEGORIES = 30
+NO_COLUMN = "none"
 Result = TypeVar("Result")
 Keys = dict[str, Any]
-
-# Words in a column's name that speak for a role.
-_ID = "id|uuid|guid|key|no|nr|number|ref"
-_SCORE = "score|scores|prob|proba|probability|p|pd|propensity|risk|pred|prediction|predicted|yhat|hat|logit|points"
-_SCORED = "scored|scoring|score|predicted|prediction|inference|ts|timestamp"
-_TIME = "ts|timestamp|time|date|day|dt|at|epoch|month"
-_LABEL = r"label|target|outcome|y|actual|truth|bad|churn\w*|default\w*|fraud\w*|converted"
 _PLAIN_NAMES = r"\d*|label|target|outcome|y|y_true|actual|truth|status|yes|true"
-_NO_VALUE = set(MISSING_WORDS) - {NONE}
-_PENDING = ("pending", "unknown", "open", "tbd", "?", "-")
 
 
 class Question(NamedTuple):
@@ -63,10 +53,12 @@ class Proposer:
     def propose(self) -> Proposal:
         predictions = self._place("predictions", "table")
         scored = self._look(predictions, "table")
-        time = self._column("time", "says when each prediction was made", scored, _times(scored), _SCORED)
-        score = self._column("score", "holds the model's score", scored, _scores(scored), _SCORE)
+        time = self._column(
+            "time", "says when each prediction was made", scored, guess.times(scored), guess.SCORED_AT_WORDS
+        )
+        score = self._column("score", "holds the model's score", scored, guess.scores(scored), guess.SCORE_WORDS)
         predictions |= {"time": time, "score": score}
-        models = [each for each in _named(scored.kinds, "model|version") if each not in (time, score)]
+        models = [each for each in guess.named(scored.kinds, "model|version") if each not in (time, score)]
         if models or "model" in self.given:
             predictions["model"] = self._column("model", "names the model", scored, models, "model", optional=True)
         [(low, high)] = self._read(predictions, "SELECT min(score), max(score) FROM rows", time=time, score=score)
@@ -78,14 +70,16 @@ class Proposer:
         else:
             self._own_label(proposal, scored)
         used = [*predictions.values(), *predictions.get("id", ()), proposal.outcomes.get("label")]
-        proposal.segments = [each for each in _categories(scored, scored.holding("text")) if each not in used]
+        proposal.segments = [each for each in guess.segments(scored) if each not in used]
         proposal.name = proposal.name or _monitor_name(proposal)
         return proposal
 
     def _own_label(self, proposal: Proposal, scored: Profile) -> None:
-        labels = _labels(scored, proposal.predictions.values())
+        labels = guess.labels(scored, proposal.predictions.values())
         if labels or "label" in self.given:
-            label = self._column("label", "holds the outcome", scored, labels, _LABEL, optional=True, sure=False)
+            label = self._column(
+                "label", "holds the outcome", scored, labels, guess.LABEL_WORDS, optional=True, sure=False
+            )
             proposal.outcomes = self._classes(proposal.predictions, label) if label else {}
         if "id" in self.given:
             proposal.predictions["id"] = self._ids("id", scored, [])
@@ -93,26 +87,55 @@ class Proposer:
     def _join(self, proposal: Proposal, scored: Profile) -> None:
         proposal.outcomes = outcomes = self._place("outcomes", "outcomes-table")
         seen = self._look(outcomes, "outcomes-table")
+        proposal.predictions["id"], outcomes["id"] = self._shared_ids(proposal.predictions, scored, seen)
+        self._label_and_time(outcomes, seen)
+        recurs = (
+            outcomes.get("time")
+            and not seen.tells_apart(outcomes["id"])
+            and _scored_again(scored, proposal.predictions)
+        )
+        if "label" not in outcomes or recurs or "horizon" in self.given:
+            question = Question("horizon", 'For how long does an outcome belong to a prediction, such as "30 days"?')
+            outcomes["horizon"] = self._answer(question)
+
+    def _shared_ids(self, predictions: Keys, scored: Profile, seen: Profile) -> tuple[list[str], list[str]]:
+        """The id's columns among the predictions, and among the outcomes."""
         theirs = {column_key(column): column for column in seen.kinds}
         shared = {own: theirs[column_key(own)] for own in scored.kinds if column_key(own) in theirs}
-        shared.pop(proposal.predictions["score"], None)
-        unique = [own for own in shared if seen.tells_apart([shared[own]]) and own not in _times(scored)]
-        likely = _named(unique, _ID) or _named(shared, _ID) or unique or _named(scored.kinds, _ID)
-        ids = self._ids("id", scored, [own for own in likely if own != proposal.predictions.get("model")])
+        shared.pop(predictions["score"], None)
+        unique = [own for own in shared if seen.tells_apart([shared[own]]) and own not in guess.times(scored)]
+        likely = (
+            guess.named(unique, guess.ID_WORDS)
+            or guess.named(shared, guess.ID_WORDS)
+            or unique
+            or guess.named(scored.kinds, guess.ID_WORDS)
+        )
+        ids = self._ids("id", scored, [own for own in likely if own != predictions.get("model")])
         if "id" not in self.given and ids[0] in shared and not seen.tells_apart([shared[ids[0]]]):
             # A case that recurs is told apart by a second shared column, such as the month.
             ids += [own for own in shared if own not in ids and seen.tells_apart([shared[ids[0]], shared[own]])][:1]
         their_ids = [shared[own] for own in ids if own in shared]
         if len(their_ids) < len(ids) or "outcomes-id" in self.given:
-            their_ids = self._ids("outcomes-id", seen, _named(seen.kinds, _ID))
-        proposal.predictions["id"], outcomes["id"] = ids, their_ids
+            their_ids = self._ids("outcomes-id", seen, guess.named(seen.kinds, guess.ID_WORDS))
+        return ids, their_ids
 
-        labels, times = _labels(seen, their_ids), [each for each in _times(seen) if each not in their_ids]
+    def _label_and_time(self, outcomes: Keys, seen: Profile) -> None:
+        """A table that has times may do without a label, as a list of events."""
+        labels, times = (
+            guess.labels(seen, outcomes["id"]),
+            [each for each in guess.times(seen) if each not in outcomes["id"]],
+        )
         label = None
         if labels or not times or "label" in self.given:
-            sure = not times or any(_meanings(seen, each) <= {"0", "1"} for each in labels)
+            sure = not times or any(guess.is_yes_or_no(seen, each) for each in labels)
             label = self._column(
-                "label", "holds the outcome", seen, labels, f"{_LABEL}|status", optional=bool(times), sure=sure
+                "label",
+                "holds the outcome",
+                seen,
+                labels,
+                f"{guess.LABEL_WORDS}|status",
+                optional=bool(times),
+                sure=sure,
             )
         if label:
             outcomes |= self._classes(outcomes, label)
@@ -121,30 +144,24 @@ class Proposer:
             outcomes["time"] = self._column("outcomes-time", role, seen, times, "observed|known", optional=bool(label))
         if outcomes.get("time"):
             self._read(outcomes, "SELECT count(*) FROM rows", time=outcomes["time"])
-        recurs = (
-            outcomes.get("time") and not seen.tells_apart(their_ids) and _scored_again(scored, proposal.predictions)
-        )
-        if not label or recurs or "horizon" in self.given:
-            question = Question("horizon", 'For how long does an outcome belong to a prediction, such as "30 days"?')
-            outcomes["horizon"] = self._answer(question)
 
     def _classes(self, table: Keys, label: str) -> Keys:
         commonest = f"GROUP BY label ORDER BY count(*) DESC, label LIMIT {MOST_LABEL_SPELLINGS}"
         values: dict[str, str] = {}
         for (spelling,) in self._read(table, f"SELECT label FROM rows {commonest}", label=label):
-            if meaning_of(spelling or "") not in _NO_VALUE:
+            if meaning_of(spelling or "") not in guess.NO_VALUE:
                 values.setdefault(meaning_of(spelling), spelling)
-        unlabelled = [values.pop(word) for word in _PENDING if word in values and len(values) > 2]
+        unlabelled = [values.pop(word) for word in guess.PENDING if word in values and len(values) > 2]
         keys: Keys = {"label": label, "unlabelled": unlabelled}
-        if len(values) > MOST_CATEGORIES:
+        if len(values) > guess.MOST_CATEGORIES:
             raise DataError(
                 f'Column "{label}" has many values ({listing(values.values(), 6)}), but a label takes two. '
                 "Name another column with --label. For classes or amounts, give --label none and then set `task`."
             )
-        if "positive" in self.given or not set(values) <= {"0", "1", NONE}:
+        if "positive" in self.given or not set(values) <= {"0", "1", guess.NONE}:
             text = f'Which value of "{label}" does the score predict?'
             keys["positive"] = self._value(Question("positive", text), values)
-        if "positive" in keys and len(set(values) - {NONE}) > 1:
+        if "positive" in keys and len(set(values) - {guess.NONE}) > 1:
             self._value(Question("negative", "Which is its opposite? The rest will count as not yet known."), values)
             unlabelled += values.values()
         return keys
@@ -217,13 +234,13 @@ class Proposer:
         sure: bool = True,
     ) -> str:
         """The one likely column, or the one whose name has `words`. Unless `sure`, only a name tells. "" is none."""
-        named = _named(likely, words)
+        named = guess.named(likely, words)
         best = [each for each in named if column_key(each) == option] or named or (likely if sure else [])
         if len(best) == 1 and option not in self.given:
             return best[0]
-        choices = [*(likely or table.kinds), *([NONE] if optional else [])]
+        choices = [*(likely or table.kinds), *([NO_COLUMN] if optional else [])]
         answer = self._answer(Question(option, f"Which column of {table.where} {role}?", choices))
-        return "" if optional and answer == NONE else _find(answer, table, option)
+        return "" if optional and answer == NO_COLUMN else _find(answer, table, option)
 
     def _ids(self, option: str, table: Profile, likely: list[str]) -> list[str]:
         if len(likely) == 1 and option not in self.given:
@@ -238,49 +255,6 @@ def _find(column: str, table: Profile, option: str) -> str:
         return find_column(column, table.kinds, table.where, f"--{option}")
     except DataError as error:
         raise ConfigError(str(error)) from None
-
-
-def _named(columns: Iterable[str], words: str) -> list[str]:
-    def split(column: str) -> list[str]:
-        return re.split(r"[\W_]+", re.sub("([a-z])([A-Z])", r"\1 \2", column).lower())
-
-    return [column for column in columns if any(re.fullmatch(words, word) for word in split(column))]
-
-
-def _times(table: Profile) -> list[str]:
-    numbers = _named(table.holding("integer", "number"), _TIME)
-    return table.holding("date", "timestamp", "instant") or [
-        column for column in numbers if table.values(column).str.contains(r"^\d{5}").all()
-    ]
-
-
-def _scores(table: Profile) -> list[str]:
-    numbers = [each for each in table.holding("integer", "number") if not _named([each], _ID)]
-    fractions = [each for each in numbers if "number" in table.kinds[each]]
-    chances = [each for each in fractions if _share(table, each, r"^0?[.,]\d|^[01]([.,]0*)?$|%$|[eE]-") > 0.9]
-    named = [each for each in _named(numbers, _SCORE) if not _meanings(table, each) <= {"0", "1"}]
-    return [each for each in named if each in chances] or named or chances or fractions or numbers
-
-
-def _share(table: Profile, column: str, pattern: str) -> float:
-    values = table.rows[column].filter(table.rows[column].str.contains(r"\d"))
-    return int(values.str.contains(pattern).sum()) / len(values)
-
-
-def _meanings(table: Profile, column: str) -> set[str]:
-    return set(map(meaning_of, table.values(column).head(MOST_LABEL_SPELLINGS))) - _NO_VALUE
-
-
-def _labels(table: Profile, taken: Iterable[object]) -> list[str]:
-    others = [*taken, *_times(table), *_named(table.kinds, "pred|predicted|prediction|model|version")]
-    counts = {
-        column: len(_meanings(table, column) - {*_PENDING, NONE}) for column in table.kinds if column not in others
-    }
-    return [column for column, count in counts.items() if count == 2 or (count < 6 and _named([column], _LABEL))]
-
-
-def _categories(table: Profile, columns: list[str]) -> list[str]:
-    return [column for column in columns if 1 < len(table.values(column)) <= min(MOST_CATEGORIES, len(table.rows) / 2)]
 
 
 def _scored_again(table: Profile, keys: Keys) -> bool:

@@ -93,6 +93,11 @@ def test_events_points_and_ids_by_other_names(project):
     assert written["outcomes"] == {"source": "o.csv", "id": ["ref"], "time": "charged_back", "horizon": "30 days"}
 
 
+def test_a_column_of_infinities_is_no_probability(project):
+    written, asked = init(project, ROWS.select("ts", ratio=float("inf"), chance="score"))
+    assert (written["predictions"]["score"], asked) == ("chance", "")
+
+
 def test_a_case_that_recurs_gets_a_second_id_column(project):
     rows = ROWS.with_columns(col("id") % 1000, period=col("id") // 1_000_000)
     written, _ = init(project, rows.drop("label", "region"), rows.select("id", "period", "label"))
