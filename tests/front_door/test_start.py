@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 from scorewatch import ConfigError, ScorewatchError
 from scorewatch.cli import app
 from scorewatch.configs.load import json_schema, load_config
-from scorewatch.starting import _without_password
+from scorewatch.first_config import _without_password
 from tests import tables
 from tests.project import cases, day, monitor
 

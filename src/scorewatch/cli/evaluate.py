@@ -47,7 +47,7 @@ def evaluate(
 
     Example: scorewatch evaluate scored.csv --score p --label churned --threshold 0.3
     """
-    from scorewatch.cli.association import describe, describe_sweep
+    from scorewatch.cli.evaluate_text import describe, describe_sweep
     from scorewatch.cli.rows import print_rows
     from scorewatch.evaluation import write_report
     from scorewatch.evaluation.question import Question

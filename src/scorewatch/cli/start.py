@@ -50,7 +50,7 @@ def init(
 
     Example: scorewatch init --predictions scores.csv --outcomes churn.csv
     """
-    from scorewatch.starting import write_config
+    from scorewatch.first_config import write_config
 
     given = {key.replace("_", "-"): value for key, value in context.params.items() if isinstance(value, str) and value}
     proposal = write_config(config, given, _ask)
