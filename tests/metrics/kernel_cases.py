@@ -50,6 +50,14 @@ def assert_close(found, expected):
     assert picked(found, expected) == close
 
 
+def assert_matches(kernel, rows, brute_force):
+    """Each window has the figures of `brute_force(columns, weights)`, and a note just if one is undefined."""
+    for found, (number, window, weights) in zip(kernel(rows).to_dicts(), spelled_out(rows), strict=True):
+        expected = brute_force(window, weights)
+        assert_close(found, expected | {"row": number})
+        assert (found["note"] is not None) == (None in expected.values())
+
+
 def assert_repeatable(kernel, rows):
     """The same bits for shuffled rows and for each window alone, and the same columns for no rows."""
     whole = kernel(rows)

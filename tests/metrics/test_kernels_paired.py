@@ -7,31 +7,31 @@ from scipy import stats
 from scorewatch.metrics.kernels import paired
 from tests import brute_force
 from tests.metrics import kernel_cases as cases
-from tests.metrics.kernel_cases import WEIGHTINGS, assert_close, one_window
+from tests.metrics.kernel_cases import WEIGHTINGS, one_window
 
 
 def paired_rows(rng, n):
     return {"score": cases.scores(rng, n), "champion_score": cases.scores(rng, n), "positive": rng.random(n) < 0.4}
 
 
+def paired_figures(window, weights):
+    expected = dict.fromkeys(["auc", "champion_auc", "auc_difference", "se", "z", "p_value"])
+    if len(set(window["positive"])) == 2:
+        (auc, terms), (champion_auc, champion_terms) = (
+            cases.auc_influence(window[name], window["positive"], weights, jackknife="sample_weight" in window)
+            for name in ("score", "champion_score")
+        )
+        difference, se = auc - champion_auc, cases.root_sum_square(terms - champion_terms)
+        expected |= {"auc": auc, "champion_auc": champion_auc, "auc_difference": difference, "se": se}
+        if se is not None and se > 1e-12:
+            expected |= {"z": difference / se, "p_value": 2 * stats.norm.sf(abs(difference / se))}
+    return expected | {"n_shared": len(weights)}
+
+
 @pytest.mark.parametrize("weighting", WEIGHTINGS)
 @pytest.mark.parametrize("seed", range(8))
 def test_matches_brute_force(seed, weighting):
-    rows = cases.windows(seed, paired_rows, weighting)
-    figures = paired.figures(rows).iter_rows(named=True)
-    for found, (number, window, weights) in zip(figures, cases.spelled_out(rows), strict=True):
-        expected = dict.fromkeys(["auc", "champion_auc", "auc_difference", "se", "z", "p_value"])
-        if len(set(window["positive"])) == 2:
-            (auc, terms), (champion_auc, champion_terms) = (
-                cases.auc_influence(window[name], window["positive"], weights, jackknife=weighting == "sample_weight")
-                for name in ("score", "champion_score")
-            )
-            difference, se = auc - champion_auc, cases.root_sum_square(terms - champion_terms)
-            expected |= {"auc": auc, "champion_auc": champion_auc, "auc_difference": difference, "se": se}
-            if se is not None and se > 1e-12:
-                expected |= {"z": difference / se, "p_value": 2 * stats.norm.sf(abs(difference / se))}
-        assert_close(found, expected | {"row": number, "n_shared": len(weights)})
-        assert (found["note"] is not None) == (None in expected.values())
+    cases.assert_matches(paired.figures, cases.windows(seed, paired_rows, weighting), paired_figures)
 
 
 @pytest.mark.parametrize("weighting", WEIGHTINGS)

@@ -46,43 +46,39 @@ def over_all_pairs(scores, should_be_higher, weights):
     }
 
 
-@pytest.mark.parametrize("weighting", WEIGHTINGS)
-@pytest.mark.parametrize("seed", range(4))
-def test_regression_matches_brute_force(seed, weighting):
-    rows = cases.windows(seed, regression_rows, weighting)
-    figures = regression.figures(rows).iter_rows(named=True)
-    for found, (number, window, weights) in zip(figures, cases.spelled_out(rows), strict=True):
-        scores, outcomes = window["score"], window["outcome"]
-        by_score, by_outcome = (np.greater.outer(each, each) * 1.0 for each in (scores, outcomes))
-        lead = weights @ (by_outcome * (by_score - by_score.T)) @ weights
-        expected = over_all_pairs(scores, by_outcome > 0, weights) | {
-            "row": number,
-            "tau_a": divide(lead, np.triu(np.outer(weights, weights), 1).sum()),
-            "tau_b": divide(lead, np.sqrt((weights @ by_score @ weights) * (weights @ by_outcome @ weights))),
-            **dict.fromkeys(["mae", "rmse", "bias", "r2"]),
+def regression_figures(window, weights):
+    scores, outcomes = window["score"], window["outcome"]
+    by_score, by_outcome = (np.greater.outer(each, each) * 1.0 for each in (scores, outcomes))
+    lead = weights @ (by_outcome * (by_score - by_score.T)) @ weights
+    expected = over_all_pairs(scores, by_outcome > 0, weights) | {
+        "tau_a": divide(lead, np.triu(np.outer(weights, weights), 1).sum()),
+        "tau_b": divide(lead, np.sqrt((weights @ by_score @ weights) * (weights @ by_outcome @ weights))),
+        **dict.fromkeys(["mae", "rmse", "bias", "r2"]),
+    }
+    if np.isfinite(scores).all():
+        expected |= {
+            "mae": sklearn.mean_absolute_error(outcomes, scores, sample_weight=weights),
+            "rmse": sklearn.root_mean_squared_error(outcomes, scores, sample_weight=weights),
+            "bias": np.average(scores - outcomes, weights=weights),
+            "r2": sklearn.r2_score(outcomes, scores, sample_weight=weights) if expected["pairs"] else None,
         }
-        if np.isfinite(scores).all():
-            expected |= {
-                "mae": sklearn.mean_absolute_error(outcomes, scores, sample_weight=weights),
-                "rmse": sklearn.root_mean_squared_error(outcomes, scores, sample_weight=weights),
-                "bias": np.average(scores - outcomes, weights=weights),
-                "r2": sklearn.r2_score(outcomes, scores, sample_weight=weights) if expected["pairs"] else None,
-            }
-        assert_close(found, expected)
-        assert (found["note"] is not None) == (None in expected.values())
+    return expected
+
+
+def survival_figures(window, weights):
+    times, events = window["duration"], window["event"]
+    outlived = np.less.outer(times, times) | (np.equal.outer(times, times) & ~events)
+    return over_all_pairs(window["score"], events[:, None] & outlived, weights)
 
 
 @pytest.mark.parametrize("weighting", WEIGHTINGS)
 @pytest.mark.parametrize("seed", range(4))
-def test_survival_matches_brute_force(seed, weighting):
-    rows = cases.windows(seed, survival_rows, weighting)
-    figures = survival.figures(rows).iter_rows(named=True)
-    for found, (number, window, weights) in zip(figures, cases.spelled_out(rows), strict=True):
-        times, events = window["duration"], window["event"]
-        outlived = np.less.outer(times, times) | (np.equal.outer(times, times) & ~events)
-        expected = over_all_pairs(window["score"], events[:, None] & outlived, weights)
-        assert_close(found, expected | {"row": number})
-        assert (found["note"] is not None) == (None in expected.values())
+@pytest.mark.parametrize(
+    ("kernel", "columns", "expected"),
+    [(regression, regression_rows, regression_figures), (survival, survival_rows, survival_figures)],
+)
+def test_matches_brute_force(kernel, columns, expected, seed, weighting):
+    cases.assert_matches(kernel.figures, cases.windows(seed, columns, weighting), expected)
 
 
 @pytest.mark.parametrize("weighting", WEIGHTINGS)
