@@ -44,7 +44,10 @@ class Proposal:
 
 @dataclass(frozen=True)
 class Proposer:
-    """`given` holds the options that the user set, by their names without dashes."""
+    """`given` holds the options that the user set, by their names without the leading dashes.
+
+    The profile of the predictions is called `scored` throughout, and that of the outcomes `seen`.
+    """
 
     given: dict[str, str]
     ask: Callable[[Question], str]
@@ -89,12 +92,8 @@ class Proposer:
         seen = self._look(outcomes, "outcomes-table")
         proposal.predictions["id"], outcomes["id"] = self._shared_ids(proposal.predictions, scored, seen)
         self._label_and_time(outcomes, seen)
-        recurs = (
-            outcomes.get("time")
-            and not seen.tells_apart(outcomes["id"])
-            and _scored_again(scored, proposal.predictions)
-        )
-        if "label" not in outcomes or recurs or "horizon" in self.given:
+        recurs = not seen.tells_apart(outcomes["id"]) and _scored_again(scored, proposal.predictions)
+        if "label" not in outcomes or (recurs and outcomes.get("time")) or "horizon" in self.given:
             question = Question("horizon", 'For how long does an outcome belong to a prediction, such as "30 days"?')
             outcomes["horizon"] = self._answer(question)
 
@@ -121,22 +120,12 @@ class Proposer:
 
     def _label_and_time(self, outcomes: Keys, seen: Profile) -> None:
         """A table that has times may do without a label, as a list of events."""
-        labels, times = (
-            guess.labels(seen, outcomes["id"]),
-            [each for each in guess.times(seen) if each not in outcomes["id"]],
-        )
-        label = None
+        labels, label = guess.labels(seen, outcomes["id"]), None
+        times = [each for each in guess.times(seen) if each not in outcomes["id"]]
         if labels or not times or "label" in self.given:
             sure = not times or any(guess.is_yes_or_no(seen, each) for each in labels)
-            label = self._column(
-                "label",
-                "holds the outcome",
-                seen,
-                labels,
-                f"{guess.LABEL_WORDS}|status",
-                optional=bool(times),
-                sure=sure,
-            )
+            words = f"{guess.LABEL_WORDS}|status"
+            label = self._column("label", "holds the outcome", seen, labels, words, optional=bool(times), sure=sure)
         if label:
             outcomes |= self._classes(outcomes, label)
         if times or "outcomes-time" in self.given:
