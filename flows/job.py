@@ -63,7 +63,6 @@ class Job:
         # Dask empties the folder of a worker that was killed when it starts the next one.
         folder = Path(get_worker().local_directory)
         with writing(folder), TemporaryDirectory(dir=folder) as scratch, Engine(Path(scratch)) as engine:
-            engine.connection.execute(f"SET threads = {pl.thread_pool_size()}")
             feed = open_feed(self._config, self._monitor, engine)
             self._check_parts(feed)
             sampler = Sampler(feed, self._planner, lambda rows: None)

@@ -66,7 +66,7 @@ class Sampler:
             return use(found), counts.select(*MODEL_DAY, *COUNTS), int(wanted["rows"].sum())
 
         results = []
-        for result, counts, rows in spread(work, batches, self._at_once(largest)):
+        for result, counts, rows in self._feed.engine.spread(work, batches, self._at_once(largest)):
             results.append(result)
             self._counted.append(counts)
             self.rows_pulled += rows

@@ -1,51 +1,50 @@
 """Score bins and rating grades, and the population stability index over them."""
 
 import math
-from itertools import pairwise
 
+import numpy as np
 import polars as pl
 from polars import col
 
 from scorewatch.configs.schema import Scoring
 from scorewatch.metrics.calibration import mean_scores
 from scorewatch.metrics.confusion import wilson
-from scorewatch.metrics.samples import CLASSES, aggregate, below, by_row, per_window, ratio, size
-from scorewatch.metrics.weights import before, times_weight
+from scorewatch.metrics.lists import Lists, flat
+from scorewatch.metrics.samples import CLASSES, below, per_window, ratio, size
+from scorewatch.metrics.stretches import Array, Windows, divide
+from scorewatch.metrics.weights import is_weighted, times_weight
 
 EMPTY_BIN = 0.5  # rows
 
 
+@np.errstate(invalid="ignore", over="ignore")  # ranks may be infinite
 def bin_lists(samples: pl.DataFrame) -> pl.DataFrame:
     """For each window, lists of the counts and score sums of the bins that its `edges` make, closed on the right."""
-    most = int(samples.select(size("edges").max()).item() or 0) + 1
-    ends = per_window(
+    bins = Windows.of_sizes(samples["edges"].list.len().to_numpy() + 1)
+    found = per_window(
         samples.select(*CLASSES, "edges"), **{f"{name}_at": below(name, "edges", "included") for name in CLASSES}
     )
-    binned = samples.hstack(ends).with_columns(
-        *(pl.concat_list(pl.lit(0, pl.Int64), f"{name}_at", size(name)).alias(f"{name}_at") for name in CLASSES),
-        *(times_weight(samples, name, col(name)) for name in CLASSES),
-    )
+    follows_edge = np.ones(bins.n_rows, bool)
+    follows_edge[bins.starts] = False
 
-    def rows(name: str) -> pl.Expr:
-        return before(samples, name, col(f"{name}_at")).list.diff(null_behavior="drop").alias(f"n_{name}")
+    def binned(name: str) -> tuple[Array, Array]:
+        scores, windows = Lists.of(samples[name])
+        starts = np.repeat(windows.starts, bins.sizes)
+        starts[follows_edge] += flat(found[f"{name}_at"])
+        each = Windows(starts, windows.n_rows)
+        rows = each.sum(flat(samples[f"{name}_weight"])) if is_weighted(samples) else each.sizes
+        return rows, each.sum(times_weight(samples, name, scores))
 
-    def sums(name: str) -> pl.Expr:
-        if most == 1:  # a slice is a copy
-            return pl.concat_list(col(name).list.sum())
-        bounds = [col(f"{name}_at").list.get(i, null_on_oob=True).fill_null(size(name)) for i in range(most + 1)]
-        each = (col(name).list.slice(start, end - start).list.sum() for start, end in pairwise(bounds))
-        return pl.concat_list(each).list.head(size("edges") + 1).alias(name)
-
-    labelled_sum, labelled = col("positive") + col("negative"), col("n_positive") + col("n_negative")
-    return binned.with_columns(*map(sums, CLASSES), *map(rows, CLASSES)).select(
-        "edges",
-        "reference_counts",
-        "n_positive",
-        n_labelled=labelled,
-        n_predictions=labelled + col("n_unlabelled"),
-        labelled_sum=labelled_sum,
-        score_sum=labelled_sum + col("unlabelled"),
-    )
+    (n_negative, negative), (n_positive, positive), (n_unlabelled, unlabelled) = map(binned, CLASSES)
+    columns = {
+        "n_positive": n_positive,
+        "n_labelled": n_positive + n_negative,
+        "n_predictions": n_positive + n_negative + n_unlabelled,
+        "labelled_sum": positive + negative,
+        "score_sum": positive + negative + unlabelled,
+    }
+    lists = pl.DataFrame({name: Lists(values, bins).series() for name, values in columns.items()})
+    return lists.hstack([samples["edges"], samples["reference_counts"]])
 
 
 def bin_rows(lists: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
@@ -86,12 +85,13 @@ def grade_figures(bins: pl.DataFrame, scoring: Scoring) -> pl.DataFrame:
 def psi(lists: pl.DataFrame) -> pl.Series:
     """The sum of (a - e) ln(a / e) over lists of `n_predictions` and `reference_counts`. An empty bin is half a row."""
 
-    def shares(counts: str) -> pl.Expr:
-        filled = pl.when(pl.element() > 0).then(pl.element().cast(pl.Float64)).otherwise(EMPTY_BIN)
-        return col(counts).list.eval(filled) / col(counts).list.sum()
+    def shares(counts: Lists) -> Array:
+        filled = np.where(counts.values > 0, counts.values, EMPTY_BIN)
+        return divide(filled, counts.windows.spread(counts.windows.sum(counts.values)))
 
-    defined = (col("n_predictions").list.sum() > 0) & (col("reference_counts").list.sum() > 0)
-    bins = lists.select("n_predictions", "reference_counts").with_row_index("row").filter(defined)
-    bins = bins.select("row", a=shares("n_predictions"), e=shares("reference_counts")).explode("a", "e")
-    terms = bins.select("row", psi=(col("a") - col("e")) * (col("a") / col("e")).log())
-    return by_row(lists, aggregate(terms, ["row"], psi=col("psi").sum()))["psi"]
+    defined = lists["reference_counts"].is_not_null()
+    actual, expected = (Lists.of(lists[name].filter(defined)) for name in ("n_predictions", "reference_counts"))
+    a, e = shares(actual), shares(expected)
+    found = np.full(len(lists), np.nan)
+    found[defined.to_numpy()] = actual.windows.sum((a - e) * np.log(a / e))
+    return pl.Series("psi", found, nan_to_null=True)

@@ -2,36 +2,41 @@
 
 import sys
 
+import numpy as np
 import polars as pl
 from polars import col
 
 from scorewatch.configs.schema import Scoring
-from scorewatch.metrics.samples import ratio
+from scorewatch.metrics.lists import Lists
+from scorewatch.metrics.samples import CLASSES, ratio
+from scorewatch.metrics.stretches import Array
 from scorewatch.metrics.weights import times_weight
 
 EPSILON = sys.float_info.epsilon  # scikit-learn's clip, which keeps a certain miss finite
 
 
+@np.errstate(invalid="ignore", over="ignore")  # ranks may be infinite
 def calibration_sums(samples: pl.DataFrame, scoring: Scoring) -> pl.DataFrame:
     """The sums behind `calibration_figures`, for each row of samples in the user's units."""
-    score = pl.element()
+    lists = {name: Lists.of(samples[name]) for name in CLASSES}
 
-    def summed(name: str, term: pl.Expr | None = None) -> pl.Expr:
-        return times_weight(samples, name, col(name) if term is None else col(name).list.eval(term)).list.sum()
+    def summed(name: str, terms: Array) -> Array:
+        return lists[name].windows.sum(times_weight(samples, name, terms))
 
-    def log(likelihood: pl.Expr) -> pl.Expr:
-        return likelihood.clip(EPSILON, 1 - EPSILON).log()
+    def errors(name: str, *, is_one: bool) -> tuple[Array, Array]:
+        scores = lists[name].values
+        terms = np.subtract(1, scores)
+        squared = summed(name, np.square(terms if is_one else scores))
+        np.clip(scores if is_one else terms, EPSILON, 1 - EPSILON, out=terms)
+        return squared, summed(name, np.log(terms, out=terms))
 
-    sums = samples.select(labelled_sum=summed("positive") + summed("negative"), score_sum=summed("unlabelled"))
-    sums = sums.with_columns(col("score_sum") + col("labelled_sum"))
+    negative, positive, unlabelled = (summed(name, lists[name].values) for name in CLASSES)
+    sums = pl.DataFrame({"labelled_sum": positive + negative, "score_sum": positive + negative + unlabelled})
     if not (scoring.is_probability and scoring.task == "binary"):
         return sums.with_columns(pl.lit(None, pl.Float64).alias(name) for name in ("squared_error", "log_likelihood"))
-    ones, zeros = ("positive", "negative") if scoring.higher_is_positive else ("negative", "positive")
-    errors = samples.select(
-        squared_error=summed(ones, (1 - score) ** 2) + summed(zeros, score**2),
-        log_likelihood=summed(ones, log(score)) + summed(zeros, log(1 - score)),
-    )
-    return sums.hstack(errors)
+    higher = scoring.higher_is_positive
+    squared, likelihood = np.add(errors("positive", is_one=higher), errors("negative", is_one=not higher))
+    return sums.hstack(pl.DataFrame({"squared_error": squared, "log_likelihood": likelihood}))
 
 
 def calibration_figures(sums: pl.DataFrame) -> pl.DataFrame:

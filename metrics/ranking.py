@@ -4,88 +4,89 @@ Each distinct positive score is searched for in the sorted negatives. That gives
 below it and tied with it, from which every figure here follows in O(n log n), with exact counts.
 """
 
+from typing import NamedTuple
+
+import numpy as np
 import polars as pl
 from polars import col
 
-from scorewatch.metrics.samples import aggregate, below, by_row, per_window, ratio, size
+from scorewatch.metrics.lists import Lists, flat
+from scorewatch.metrics.samples import Ties, below, per_window, ratio
+from scorewatch.metrics.stretches import Array, Windows, divide
 from scorewatch.metrics.weights import is_weighted, running_total
 
 Z_95 = 1.959963984540054
-_POSITIVES, _TIED_NEGATIVES, _FIRST = col("p_hi") - col("p_lo"), col("n_hi") - col("n_lo"), col("first")
+
+
+class _Place(NamedTuple):
+    """For each distinct positive score, the rows of one class that lie below it (lo) and not above it (hi)."""
+
+    lo: Array
+    hi: Array
+    total: Array
+    """Of each window."""
 
 
 def rank_sums(samples: pl.DataFrame) -> pl.DataFrame:
     """Pair counts, and the sums behind `rank_figures`, for each row of oriented samples."""
-    positions = _positions(samples)
-    steps = _weighed(positions, samples)
-    pairs = aggregate(
-        steps.select("row", concordant=_POSITIVES * col("n_lo"), tied=_POSITIVES * _TIED_NEGATIVES),
-        ["row"],
-        concordant=col("concordant").sum(),
-        tied=col("tied").sum(),
-    )
-    n1, n0 = col("n1"), col("n0")
-    won = pairs.select(won=col("concordant") + col("tied") / 2)[steps["row"].rle_id()]
-    # The variances are those of each row's placement: the share of the other class that it outranks.
+    steps, *positions = _positions(samples)
+    p, n = _weighed(samples, steps, *positions)
+    n1, n0 = steps.spread(p.total), steps.spread(n.total)
+    positives, not_lower = p.hi - p.lo, n1 - p.lo
+    concordant, tied = steps.sum(positives * n.lo), steps.sum(positives * (n.hi - n.lo))
+    auc = divide(concordant + tied / 2, p.total * n.total, otherwise=0)
     # DeLong counts a row by its frequency, and the infinitesimal jackknife by its squared sample weight.
     jackknife = samples.schema.get("positive_weight") == pl.List(pl.Float64)
-    repeats = (_weighed(positions, samples, power=2) if jackknife else steps).select(
-        positives=_POSITIVES,
-        tied=_TIED_NEGATIVES,
-        between=col("n_lo") - pl.when(_FIRST).then(0).otherwise(col("n_hi").shift()),
-        above=pl.when(_FIRST.shift(-1, fill_value=True)).then(n0 - col("n_hi")).otherwise(0),
-    )
-    not_lower = n1 - col("p_lo")
-    placed = steps.hstack(won).hstack(repeats).lazy().with_columns(auc=col("won") / (n1 * n0), beaten_by=not_lower / n1)
-    # Streaming keeps these many small steps in the processor's cache.
-    terms = placed.select(
-        "row",
-        positive_spread=col("positives") * ((col("n_lo") + col("n_hi")) / (2 * n0) - col("auc")) ** 2,
-        negative_spread=col("between") * (col("beaten_by") - col("auc")) ** 2
-        + col("tied") * (col("beaten_by") - _POSITIVES / (2 * n1) - col("auc")) ** 2
-        + col("above") * col("auc") ** 2,
-        precision_sum=(_POSITIVES * not_lower / (not_lower + n0 - col("n_lo"))).fill_nan(0),
-        widest_gap=pl.max_horizontal(col("n_lo") * n1 - col("p_lo") * n0, col("p_hi") * n0 - col("n_hi") * n1),
-    )
-    sums = {name: col(name).sum() for name in ("positive_spread", "negative_spread", "precision_sum")}
-    found = aggregate(
-        terms.collect().rechunk().set_sorted("row"), ["row"], **sums, widest_gap=col("widest_gap").max()
-    ).hstack(pairs.drop("row"))
-    return by_row(samples, found).fill_null(0).with_columns(lost_freedom=0 if jackknife else 1)
+    repeated_p, repeated_n = _weighed(samples, steps, *positions, power=2) if jackknife else (p, n)
+    # The variances are those of each row's placement: the share of the other class that it outranks.
+    beats = (n.lo + n.hi) / 2 - steps.spread(auc * n.total)
+    beaten_by = not_lower - steps.spread(auc * p.total)
+    between, on_a_tie = repeated_n.lo - steps.previous(repeated_n.hi), repeated_n.hi - repeated_n.lo
+    negative_spread = steps.sum(between * beaten_by**2 + on_a_tie * (beaten_by - positives / 2) ** 2)
+    above_all = repeated_n.total - steps.max(repeated_n.hi)
+    sums = {
+        "concordant": concordant,
+        "tied": tied,
+        "positive_spread": divide(steps.sum((repeated_p.hi - repeated_p.lo) * beats**2), n.total**2.0, otherwise=0),
+        "negative_spread": divide(negative_spread, p.total**2.0, otherwise=0) + above_all * auc**2,
+        "precision_sum": steps.sum(positives * divide(not_lower, not_lower + (n0 - n.lo), otherwise=0)),
+        "widest_gap": steps.max(np.maximum(n.lo * n1 - p.lo * n0, p.hi * n0 - n.hi * n1)),
+        "lost_freedom": np.full(len(samples), 0 if jackknife else 1),
+    }
+    return pl.DataFrame(sums)
 
 
-def _positions(samples: pl.DataFrame) -> pl.DataFrame:
-    """A row per window and distinct positive score: the rows of each class below it (lo) and not above it (hi)."""
-    windows = samples.select("positive", n1=size("positive"), n0=size("negative")).with_row_index("row")
-    windows = windows.with_columns(start=col("n1").cum_sum() - col("n1"))
-    ends_run = col("positive").ne_missing(col("positive").shift(-1)) | col("row").ne_missing(col("row").shift(-1))
-    runs = windows.select("row", "positive").explode("positive").with_row_index("at").filter(ends_run)
-    distinct = aggregate(runs.set_sorted("row"), ["row"], values=col("positive"))
-    negatives = samples["negative"] if len(distinct) == len(samples) else samples["negative"].gather(distinct["row"])
-    searched = per_window(
-        distinct.select("values", negatives),
-        n_lo=below("negative", "values", "excluded"),
-        n_hi=below("negative", "values", "included"),
-    )
-    end, start = col("at").cast(pl.Int64) + 1, col("start")
-    return (
-        runs.hstack(windows.select("n1", "n0", "start")[runs["row"]])
-        .hstack(searched.select(pl.all().explode()))
-        .select("row", "n1", "n0", "n_lo", "n_hi", p_hi=end - start, p_lo=end.shift(fill_value=0) - start)
-        .with_columns(col("row").set_sorted(), first=col("p_lo") == 0)
-    )
+def _positions(samples: pl.DataFrame) -> tuple[Windows, _Place, _Place]:
+    """The windows of the distinct positive scores, and where those stand among the positives and the negatives."""
+    positive, negative = Lists.of(samples["positive"]), Lists.of(samples["negative"])
+    runs = positive.windows.runs(positive.values)
+    steps, distinct = positive.windows.among(runs), positive.values.take(runs.starts)
+
+    def search(scores: Lists, ties: Ties) -> Array:
+        lists = pl.DataFrame({"negative": samples["negative"], "scores": scores.series()})
+        return flat(per_window(lists, at=below("negative", "scores", ties))["at"])
+
+    lo = hi = search(Lists(distinct, steps), "excluded")
+    # Only a score that equals the next negative needs a second search.
+    next_at = lo + steps.spread(negative.windows.starts)
+    is_tied = negative.values.take(next_at, mode="clip") == distinct if len(negative.values) else np.False_
+    if is_tied.any():
+        hi = lo.copy()
+        hi[is_tied] = search(Lists(distinct[is_tied], Windows.of_sizes(steps.sum(is_tied))), "included")
+    first = steps.spread(positive.windows.starts)
+    among_positives = _Place(runs.starts - first, runs.ends - first, positive.windows.sizes)
+    return steps, among_positives, _Place(lo, hi, negative.windows.sizes)
 
 
-def _weighed(positions: pl.DataFrame, samples: pl.DataFrame, power: int = 1) -> pl.DataFrame:
+def _weighed(samples: pl.DataFrame, steps: Windows, p: _Place, n: _Place, power: int = 1) -> tuple[_Place, _Place]:
     """Positions as the weight of the rows before them."""
-    if not is_weighted(samples):
-        return positions
-    for name, columns in (("positive", ("n1", "p_lo", "p_hi")), ("negative", ("n0", "n_lo", "n_hi"))):
-        totals = samples.select(running_total(name, power)).to_series()
-        lengths = totals.list.len().cast(pl.Int64)
-        starts, flat = (lengths.cum_sum() - lengths).gather(positions["row"]), totals.explode()
-        positions = positions.with_columns(flat.gather(starts + positions[column]).alias(column) for column in columns)
-    return positions
+
+    def weighed(name: str, place: _Place) -> _Place:
+        totals, windows = Lists.of(samples.select(running_total(name, power)).to_series())
+        first = steps.spread(windows.starts)
+        return _Place(totals[first + place.lo], totals[first + place.hi], totals[windows.ends - 1])
+
+    return (weighed("positive", p), weighed("negative", n)) if is_weighted(samples) else (p, n)
 
 
 def rank_figures(sums: pl.DataFrame) -> pl.DataFrame:

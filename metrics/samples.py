@@ -7,11 +7,14 @@ an unsorted list such as `row_decision`.
 
 from collections.abc import Sequence
 from enum import IntEnum
-from itertools import pairwise
 from typing import Literal
 
+import numpy as np
 import polars as pl
 from polars import col
+
+from scorewatch.metrics.lists import Lists, flat
+from scorewatch.metrics.stretches import Array, Windows
 
 
 class State(IntEnum):
@@ -27,6 +30,7 @@ class State(IntEnum):
 CLASSES = {"negative": State.NEGATIVE, "positive": State.POSITIVE, "unlabelled": State.UNLABELLED}
 SET_ASIDE = {"n_excluded": State.EXCLUDED, "n_duplicate": State.DUPLICATE}
 WEIGHTS = ("weight", "sample_weight")
+Ties = Literal["excluded", "included"]
 
 
 def group(rows: pl.DataFrame, by: Sequence[str] = (), details: Sequence[str] = ()) -> pl.DataFrame:
@@ -37,16 +41,25 @@ def group(rows: pl.DataFrame, by: Sequence[str] = (), details: Sequence[str] = (
     window, weight = ["cell", *by], next((name for name in WEIGHTS if name in rows.columns), None)
     decoded = {"cell": col("key") // len(State), "state": col("key") % len(State)}
     lists = aggregate(rows, ["key", *by], score=col("score"), **({"weights": col(weight)} if weight else {}))
-    lists = _in_order(lists, "score", "weights").with_columns(**decoded)
-    rows_counted = col("weights").list.sum() if weight == "weight" else size("score")
-    samples = lists.select(window).unique().sort(window)
-    for name, state in (CLASSES | SET_ASIDE).items():
-        own = {name: col("score") if name in CLASSES else rows_counted}
-        own |= {f"{name}_{weight}": col("weights")} if weight and name in CLASSES else {}
-        found = lists.filter(state=state).select(*window, **own)
-        nothing = {column: pl.lit([] if name in CLASSES else 0, found.schema[column]) for column in own}
-        samples = samples.join(found, on=window, how="left", nulls_equal=True)
-        samples = samples.with_columns(col(column).fill_null(empty) for column, empty in nothing.items())
+    found = lists.select(*by, **decoded, size=size("score")).with_row_index("list").sort(window)
+    numbers = found.select(pl.struct(window).rle_id()).to_series().to_numpy()
+    samples = found.select(window)[np.flatnonzero(np.diff(numbers.astype(np.int64), prepend=-1))]
+    states, places = found["state"].to_numpy(), found["list"].to_numpy()
+
+    def by_window(values: Array, state: State) -> Array:
+        every = np.zeros(len(samples), np.int64)
+        every[numbers[states == state]] = values[states == state]
+        return every
+
+    sizes, columns = found["size"].to_numpy(), {}
+    for name, state in CLASSES.items():
+        own, windows = lists[places[states == state]], Windows.of_sizes(by_window(sizes, state))
+        columns[name] = _ascending(own["score"], windows)
+        if weight:
+            columns[f"{name}_{weight}"] = Lists(flat(_by_score(own, "score", "weights")), windows).series()
+    counts = lists["weights"].list.sum().to_numpy()[places] if weight == "weight" else sizes
+    columns |= {name: pl.Series(by_window(counts, state)) for name, state in SET_ASIDE.items()}
+    samples = samples.hstack(pl.DataFrame(columns))
     if not details:
         return samples
     counted = rows.with_columns(**decoded).filter(col("state") <= State.UNLABELLED)
@@ -66,23 +79,24 @@ def pool(samples: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
         **{name: col(name).sum() for name in SET_ASIDE if name in samples.columns},
     )
     for name in CLASSES.keys() & lists:
-        pooled = _in_order(pooled, name, *(f"{name}_{kind}" for kind in WEIGHTS))
+        weights = [_by_score(pooled, name, f"{name}_{kind}") for kind in WEIGHTS if f"{name}_{kind}" in lists]
+        pooled = pooled.with_columns(*weights, _ascending(pooled[name], Lists.of(pooled[name]).windows).alias(name))
     return pooled
 
 
-def _in_order(lists: pl.DataFrame, scores: str, *weights: str) -> pl.DataFrame:
-    """Sort each list of `scores`, along with its `weights` if the frame has any."""
-    for name in set(weights) & set(lists.columns):
-        # Ties are ordered by weight, so that sums never depend on the order of the rows.
-        in_order = per_window(lists, **{name: col(name).explode().sort_by(col(scores).explode(), col(name).explode())})
-        lists = lists.with_columns(in_order)
-    lengths = lists[scores].list.len().cast(pl.Int64)
-    ends, flat = lengths.cum_sum(), lists[scores].explode().to_numpy(writable=True)
-    # NumPy sorts with vector instructions, four times as fast as Polars. Each call costs under a microsecond.
-    for start, end in pairwise([0, *ends.to_list()]):
-        flat[start:end].sort()
-    cut_up = pl.lit(pl.Series(flat).implode()).list.slice(pl.lit(ends - lengths), pl.lit(lengths))
-    return lists.with_columns(cut_up.alias(scores)) if len(flat) else lists
+def _ascending(scores: pl.Series, windows: Windows) -> pl.Series:
+    """The lists' scores, cut up into `windows` and sorted in each."""
+    values = flat(scores).copy()
+    # NumPy sorts with vector instructions, five times as fast as Polars. Each call costs under a microsecond.
+    for start, end in zip(windows.starts.tolist(), windows.ends.tolist(), strict=True):
+        values[start:end].sort()
+    return Lists(values, windows).series()
+
+
+def _by_score(lists: pl.DataFrame, scores: str, weights: str) -> pl.Series:
+    """Ties are ordered by weight, so that sums never depend on the order of the rows."""
+    own = col(weights).explode()
+    return per_window(lists, **{weights: own.sort_by(col(scores).explode(), own)})[weights]
 
 
 def flattened(samples: pl.DataFrame, *details: str) -> pl.DataFrame:
@@ -111,7 +125,7 @@ def by_row(samples: pl.DataFrame, found: pl.DataFrame) -> pl.DataFrame:
     return every.join(found, on="row", how="left", maintain_order="left").drop("row")
 
 
-def below(scores: str, values: str, ties: Literal["excluded", "included"]) -> pl.Expr:
+def below(scores: str, values: str, ties: Ties) -> pl.Expr:
     """For `per_window`: how many of the sorted `scores` lie below each of `values`."""
     side: Literal["left", "right"] = "left" if ties == "excluded" else "right"
     return col(scores).explode().search_sorted(col(values).explode(), side).cast(pl.Int64)

@@ -7,7 +7,9 @@ the running total of the weights turns it into one, so a weight of a million cos
 import polars as pl
 from polars import col
 
+from scorewatch.metrics.lists import flat
 from scorewatch.metrics.samples import CLASSES, size
+from scorewatch.metrics.stretches import Array
 
 PREDICTIONS = tuple(CLASSES)
 LABELLED = ("negative", "positive")
@@ -42,9 +44,9 @@ def before(samples: pl.DataFrame, name: str, positions: pl.Expr) -> pl.Expr:
     return running_total(name).list.gather(positions) if is_weighted(samples) else positions
 
 
-def times_weight(samples: pl.DataFrame, name: str, values: pl.Expr) -> pl.Expr:
-    """`values` is a list with an item for each of a class's scores."""
-    return values * col(f"{name}_weight") if is_weighted(samples) else values
+def times_weight(samples: pl.DataFrame, name: str, values: Array) -> Array:
+    """`values` has an item for each of a class's scores, window after window."""
+    return values * flat(samples[f"{name}_weight"]) if is_weighted(samples) else values
 
 
 def row_weight(rows: pl.DataFrame, *, sampling: bool = False) -> pl.Expr:

@@ -2,7 +2,7 @@
 
 import datetime as dt
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 from uuid import uuid4
@@ -11,6 +11,7 @@ import duckdb
 import polars as pl
 
 from scorewatch.configs.errors import DataError, HistoryError
+from scorewatch.warehouse.parallel import MOST_WORKERS, Item, Result, cores, spread, workers_for
 
 MEMORY_LIMIT = 500 * 10**6  # beyond it DuckDB spills to the scratch folder
 _REFUSAL = "scorewatch says: "
@@ -33,10 +34,13 @@ class Engine:
         self.connection = connect(
             memory_limit=f"{MEMORY_LIMIT}B",
             temp_directory=str(scratch / "spill"),
+            threads=cores(),
+            async_threads=0,  # files are local, and handing a read to another thread costs more than the read
             preserve_insertion_order=False,
             enable_external_file_cache=False,
             allocator_bulk_deallocation_flush_threshold="64MB",  # or what a join freed stays taken while Polars works
         )
+        self.connection.execute("SET GLOBAL disable_parquet_prefetching = true")
 
     def __enter__(self) -> Self:
         return self
@@ -47,6 +51,17 @@ class Engine:
     def allow(self, size: int) -> None:
         """Let DuckDB use this many bytes, for a window that is too large for the usual limit."""
         self.rows(f"SET memory_limit = '{max(size, MEMORY_LIMIT)}B'")
+
+    def spread(
+        self, work: Callable[[Item], Result], items: Sequence[Item], most: int = MOST_WORKERS
+    ) -> Iterator[Result]:
+        """Map work that runs queries. A thread runs its own query, so DuckDB adds threads only for the other cores."""
+        workers = workers_for(min(most, len(items)))
+        self.rows(f"SET threads = {cores() - workers + 1}")
+        try:
+            yield from spread(work, items, workers)
+        finally:
+            self.rows(f"SET threads = {cores()}")
 
     def temporary_file(self) -> Path:
         return self.scratch / f"{uuid4().hex}.tmp"

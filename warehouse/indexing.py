@@ -13,7 +13,7 @@ from scorewatch.warehouse.catalog import EARLIEST_DAY, LATEST_DAY
 from scorewatch.warehouse.engine import literal, looked_up
 from scorewatch.warehouse.feed import Feed
 from scorewatch.warehouse.id_index import TAGS, Entries
-from scorewatch.warehouse.parallel import in_batches, spread
+from scorewatch.warehouse.parallel import in_batches
 from scorewatch.warehouse.sources.columns import IdKind
 from scorewatch.warehouse.sources.reader import Reader
 
@@ -52,7 +52,7 @@ def index_predictions(feed: Feed, contents: pl.DataFrame, id_kinds: list[IdKind]
         day_of_tag = np.arange(TAGS, dtype=np.uint64) // len(models) + first
         return Indexed(parts, *_write(feed, held, rows, tag, day_of_tag), pl.DataFrame())
 
-    return _in_groups(contents, index)
+    return _in_groups(feed, contents, index)
 
 
 def index_outcomes(feed: Feed, reader: Reader, dates: pl.DataFrame, id_kinds: list[IdKind]) -> list[Indexed]:
@@ -69,16 +69,16 @@ def index_outcomes(feed: Feed, reader: Reader, dates: pl.DataFrame, id_kinds: li
             rows, tag = f"FROM ({rows}) JOIN ({tags}) ON key = part::BIGINT * {TAGS} + {_number(OUTCOME_DAY)}", "tag"
         return Indexed(parts, _write(feed, held, rows, tag)[0], False, held.with_row_index("tag"))
 
-    return _in_groups(dates, index)
+    return _in_groups(feed, dates, index)
 
 
-def _in_groups(counts: pl.DataFrame, index: Callable[[list[str], pl.DataFrame], Indexed]) -> list[Indexed]:
+def _in_groups(feed: Feed, counts: pl.DataFrame, index: Callable[[list[str], pl.DataFrame], Indexed]) -> list[Indexed]:
     """`counts` has each part's `rows`, in one or more lines, ordered by part."""
     # Counting a line as this many rows keeps a group within the index's tags.
     size = pl.max_horizontal(col("rows").sum(), pl.len() * (id_index.SHARD_ENTRIES // TAGS + 1))
     sizes: list[tuple[str, int]] = counts.group_by("part", maintain_order=True).agg(size=size).rows()
     groups = in_batches(sizes, id_index.SHARD_ENTRIES)
-    return list(spread(lambda parts: index(parts, counts.filter(col("part").is_in(parts))), groups))
+    return list(feed.engine.spread(lambda parts: index(parts, counts.filter(col("part").is_in(parts))), groups))
 
 
 def _write(

@@ -13,9 +13,18 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+def cores() -> int:
+    """Polars' count heeds containers' limits and POLARS_MAX_THREADS."""
+    return min(pl.thread_pool_size(), os.cpu_count() or 1)
+
+
+def workers_for(most: int) -> int:
+    return max(1, min(most, MOST_WORKERS, cores()))
+
+
 def spread(work: Callable[[Item], Result], items: Iterable[Item], most: int = MOST_WORKERS) -> Iterator[Result]:
     """Like `map`, with only a few results waiting at any time."""
-    workers = min(most, pl.thread_pool_size(), os.cpu_count() or 1)
+    workers = workers_for(most)
     pool, started = ThreadPoolExecutor(workers), deque[Future[Result]]()
     try:
         for item in items:

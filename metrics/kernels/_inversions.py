@@ -6,7 +6,7 @@ group into its low and its high half, both still in row order. A low row is inve
 
 import numpy as np
 
-from scorewatch.metrics.kernels._windows import Array, Block, Windows, inverse
+from scorewatch.metrics.stretches import Array, Block, Windows, inverse
 
 WORD = 64
 FITS_IN_CACHE = 2**15

@@ -7,9 +7,9 @@ import polars as pl
 from polars import col
 
 from scorewatch.metrics.kernels._inversions import higher_before
-from scorewatch.metrics.kernels._rows import Rows, divide
-from scorewatch.metrics.kernels._windows import Array, Windows, inverse
+from scorewatch.metrics.kernels._rows import Rows
 from scorewatch.metrics.samples import ratio
+from scorewatch.metrics.stretches import Array, Windows, divide, inverse
 
 COUNTS = ["pairs", "concordant", "discordant", "tied"]
 RATIOS = ["concordance", "discordance", "tied_share", "c_index", "c_index_se", "somers_d", "gamma"]

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scorewatch.metrics.kernels._rows import Rows, divide
-from scorewatch.metrics.kernels._windows import Array
+from scorewatch.metrics.kernels._rows import Rows
+from scorewatch.metrics.stretches import Array, divide
 
 
 class Auc(NamedTuple):

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from scorewatch.metrics.kernels._windows import Array, Windows
+from scorewatch.metrics.stretches import Array, Windows, divide
 
 
 class Rows:
@@ -22,7 +22,7 @@ class Rows:
             frame, self.weights = frame[order], weights[order]
         if self.is_sampled:
             # Only relative sizes matter, and products of very large or small weights would leave a float's range.
-            _, powers = np.frexp(np.maximum.reduceat(self.weights, self.windows.starts))
+            _, powers = np.frexp(self.windows.max(self.weights))
             self.weights = np.ldexp(self.weights, -self.windows.spread(powers))
         else:
             self.copies = self.weights
@@ -45,7 +45,3 @@ class Rows:
     def squares(self, influence: Array, weights: Array) -> Array:
         """Each row's part in the variance."""
         return np.asarray((influence * weights) ** 2 if self.is_sampled else influence**2 * weights)
-
-
-def divide(top: Array, bottom: Array, otherwise: float = np.nan) -> Array:
-    return np.asarray(np.divide(top, bottom, out=np.full(np.shape(top), otherwise, float), where=bottom != 0))

@@ -10,9 +10,8 @@ import numpy as np
 import polars as pl
 from polars import col
 
-from scorewatch.metrics.kernels._rows import divide
-from scorewatch.metrics.kernels._windows import Array
 from scorewatch.metrics.samples import aggregate
+from scorewatch.metrics.stretches import Array, divide
 
 
 def figures(curves: pl.DataFrame, reference: pl.DataFrame, higher_is_positive: bool = True) -> pl.DataFrame:

@@ -7,8 +7,9 @@ import polars as pl
 from polars import col
 
 from scorewatch.metrics.kernels._placements import auc
-from scorewatch.metrics.kernels._rows import Rows, divide
+from scorewatch.metrics.kernels._rows import Rows
 from scorewatch.metrics.samples import reasons
+from scorewatch.metrics.stretches import divide
 
 # NumPy and Polars have no erfc, and importing SciPy's takes longer than 100,000 of these calls.
 _erfc = np.vectorize(math.erfc, otypes=[float])

@@ -7,8 +7,8 @@ from polars import col
 from scorewatch.configs.figures import REGRESSION_ERRORS
 from scorewatch.metrics.kernels._pairs import COUNTS, LEAD, RATIOS, Pairs, pair_notes, pair_ratios
 from scorewatch.metrics.kernels._rows import Rows
-from scorewatch.metrics.kernels._windows import Array, Windows
 from scorewatch.metrics.samples import ratio, reasons
+from scorewatch.metrics.stretches import Array, Windows
 
 
 def figures(rows: pl.DataFrame) -> pl.DataFrame:

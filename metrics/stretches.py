@@ -35,7 +35,7 @@ class Block(NamedTuple):
 
 
 class Windows:
-    """Consecutive stretches of an array, none of them empty."""
+    """Consecutive stretches of an array. Only those that are sorted or summed cumulatively must not be empty."""
 
     def __init__(self, starts: Array, n_rows: int) -> None:
         self.starts, self.n_rows = starts, n_rows
@@ -54,17 +54,36 @@ class Windows:
     @classmethod
     def of(cls, numbers: pl.Series) -> "Windows":
         """From each row's window number."""
-        sizes = numbers.rle().struct.field("len").cast(pl.Int64).to_numpy()
-        return cls(sizes.cumsum() - sizes, len(numbers))
+        return cls.of_sizes(numbers.rle().struct.field("len").to_numpy())
+
+    @classmethod
+    def of_sizes(cls, sizes: Array) -> "Windows":
+        return cls(sizes.cumsum(dtype=np.int64) - sizes, int(sizes.sum()))
+
+    @cached_property
+    def is_filled(self) -> Array:
+        return np.asarray(self.sizes > 0)
 
     def spread(self, per_window: Array) -> Array:
-        return per_window if len(self) == self.n_rows else np.repeat(per_window, self.sizes)
+        if len(self) == 1:
+            return np.broadcast_to(per_window, self.n_rows)
+        return per_window if len(self) == self.n_rows and self.is_filled.all() else np.repeat(per_window, self.sizes)
 
     def numbers(self) -> Array:
         return self.spread(np.arange(len(self)))
 
     def sum(self, values: Array) -> Array:
-        return np.add.reduceat(values, self.starts)
+        return self._reduce(np.add, values)
+
+    def max(self, values: Array) -> Array:
+        return self._reduce(np.maximum, values)
+
+    def _reduce(self, combine: np.ufunc, values: Array) -> Array:
+        """An empty window gives 0."""
+        found = combine.reduceat(values, self.starts[self.is_filled])
+        every = np.zeros(len(self), found.dtype)
+        every[self.is_filled] = found
+        return every
 
     def sum_in_any_order(self, values: Array) -> Array:
         """A sum whose rounding does not depend on the order of the rows."""
@@ -79,7 +98,7 @@ class Windows:
     def previous(self, values: Array) -> Array:
         """Each row's predecessor, and 0 for a window's first."""
         shifted = np.roll(values, 1)
-        shifted[self.starts] = 0
+        shifted[self.starts[self.is_filled]] = 0
         return shifted
 
     def order(self, values: Array) -> Array:
@@ -97,7 +116,7 @@ class Windows:
     def runs(self, *keys: Array) -> "Windows":
         """The stretches within windows over which all the keys stay the same."""
         is_new = np.zeros(self.n_rows, bool)
-        is_new[self.starts] = True
+        is_new[self.starts[self.is_filled]] = True
         for key in keys:
             is_new[1:] |= key[1:] != key[:-1]
         return Windows(np.flatnonzero(is_new), self.n_rows)
@@ -166,3 +185,7 @@ def inverse(order: Array) -> Array:
     places = np.empty_like(order)
     places[order] = np.arange(len(order))
     return places
+
+
+def divide(top: Array, bottom: Array, otherwise: float = np.nan) -> Array:
+    return np.asarray(np.divide(top, bottom, out=np.full(np.shape(top), otherwise, float), where=bottom != 0))

@@ -1,0 +1,38 @@
+"""Polars' list columns as flat arrays, and back, without copying.
+
+Polars' own list expressions copy at every step, and pay again for each list.
+"""
+
+from types import SimpleNamespace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from scorewatch.metrics.stretches import Array, Windows
+
+
+class Lists(NamedTuple):
+    values: Array
+    windows: Windows
+
+    @classmethod
+    def of(cls, lists: pl.Series) -> "Lists":
+        """A NULL list counts as empty."""
+        return cls(flat(lists), Windows.of_sizes(lists.list.len().fill_null(0).to_numpy()))
+
+    def series(self) -> pl.Series:
+        import pyarrow as pa
+
+        # pa.array would import pandas, and Polars would import pyarrow.compute if it saw whose array this is.
+        def shared(array: Array) -> pa.Array:
+            buffer = pa.py_buffer(np.ascontiguousarray(array))
+            return pa.Array.from_buffers(pa.from_numpy_dtype(array.dtype), len(array), [None, buffer])
+
+        offsets = np.append(self.windows.starts, self.windows.n_rows).astype(np.int64, copy=False)
+        lists = pa.LargeListArray.from_arrays(shared(offsets), shared(self.values))
+        return pl.Series(SimpleNamespace(__arrow_c_array__=lists.__arrow_c_array__))
+
+
+def flat(lists: pl.Series) -> Array:
+    return lists.explode(empty_as_null=False, keep_nulls=False).to_numpy()
