@@ -15,6 +15,8 @@ from scorewatch.metrics.windows import PERIOD, first_day, has_matured, last_day,
 from scorewatch.warehouse.catalog import EARLIEST_DAY, Catalog
 from scorewatch.warehouse.feed import digest
 
+# Raised when a release gets other figures from the same rows. Stored windows then give way as after a config edit.
+FIGURES_VERSION = 2
 REFERENCE_LENGTH: dict[Grain, str] = {"day": "28d", "week": "8w", "month": "3mo"}
 # A few rows that stand this long before the rest are a stray or a trial, and do not start the reference.
 STRAY_GAP, STRAY_SHARE = dt.timedelta(days=366), 0.01
@@ -42,7 +44,7 @@ class Planner:
     def counting(self) -> int:
         """A digest of the settings that decide which rows count on which day."""
         tables = self.monitor.model_dump(mode="json", include={"predictions", "outcomes"}, exclude_defaults=True)
-        return digest(self.zone, tables)
+        return digest(FIGURES_VERSION, self.zone, tables)
 
     @cached_property
     def _shape(self) -> dict[str, object]:

@@ -119,9 +119,9 @@ class Sampler:
             outcome_parts = links.filter(col("day").is_in(dates))["part"].unique().sort().to_list()
             for models in in_batches(per_model, RESCANNING_BATCH_ROWS // self._width):
                 held = catalog.contents.filter(col("day").is_in(dates), col("model").is_in(models))
-                batch = Batch(
-                    models, dates, int(held["rows"].sum()), held["part"].unique().sort().to_list(), outcome_parts
-                )
+                parts = held["part"].unique().sort().to_list()
+                contents = catalog.contents.filter(col("part").is_in(parts))
+                batch = Batch(models, dates, int(held["rows"].sum()), parts, outcome_parts, contents)
                 yield batch, on_dates.filter(col("model").is_in(models))
 
     def _samples(self, batch: Batch) -> pl.DataFrame:

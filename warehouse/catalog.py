@@ -116,3 +116,10 @@ class Catalog:
 def shared_kinds(kinds_of_parts: list[list[IdKind]]) -> list[IdKind]:
     """How each id column is compared: as it is stored if all parts agree, or else as a number."""
     return [kinds[0] if len(set(kinds)) == 1 else "number" for kinds in zip(*kinds_of_parts, strict=False)]
+
+
+def only_days(contents: pl.DataFrame, parts: list[str]) -> list[dt.date] | None:
+    """The day of each of `parts`, if each has just one. No row's time then needs reading."""
+    days = contents.select("part", "day").unique()
+    day_of = dict(days.rows())
+    return [day_of[part] for part in parts] if len(days) == len(parts) and None not in day_of.values() else None

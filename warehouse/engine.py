@@ -20,6 +20,8 @@ _REFUSAL = "scorewatch says: "
 def connect(**settings: str | bool | int) -> duckdb.DuckDBPyConnection:
     offline = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
     connection = duckdb.connect(config={**offline, **settings})
+    # Parquet's statistics leave NaN out, and DuckDB would conclude from them that no value is NaN.
+    connection.execute("SET GLOBAL parquet_can_have_nan = true")
     connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
     return connection
 
@@ -133,9 +135,9 @@ def literals(values: Iterable[str | Path | dt.date]) -> str:
     return ", ".join(map(literal, values))
 
 
-def looked_up(numbers: Iterable[int], position: str) -> str:
+def looked_up(numbers: Iterable[int], position: str, kind: str = "INTEGER") -> str:
     """SQL for the number at a zero-based position. As text, a long list is quick to parse."""
-    return f"('{list(numbers)}'::INTEGER[])[{position} + 1]"
+    return f"('{list(numbers)}'::{kind}[])[{position} + 1]"
 
 
 def file_list(paths: Iterable[Path | str]) -> str:

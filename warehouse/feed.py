@@ -35,6 +35,15 @@ class Feed:
         return [f"id{i}" for i in range(len(self.monitor.predictions.id))]
 
     @property
+    def has_id(self) -> str:
+        """SQL for whether a row has every part of its id."""
+        return " AND ".join(f"{column} IS NOT NULL" for column in self.ids)
+
+    @property
+    def shown_id(self) -> str:
+        return f"concat_ws(', ', {', '.join(self.ids)})"
+
+    @property
     def segments(self) -> list[str]:
         return [f"segment{i}" for i in range(len(self.monitor.segments))]
 
@@ -45,11 +54,14 @@ class Feed:
         named = f"coalesce(nullif(model, ''), {literal(MISSING)})"
         return f"SELECT * REPLACE ({named} AS model), model AS own_model FROM ({predictions})"
 
-    def model_number(self, models: list[str]) -> str:
-        """SQL for the position among `models` of a row `with_model`."""
-        # On the stored column DuckDB searches once per distinct name, and otherwise once per row.
-        missing = models.index(MISSING) if MISSING in models else 0
-        return f"coalesce(list_position([{literals(models)}], own_model) - 1, {missing})"
+    def model_number(self, models: list[str], step: int = 1, kind: str = "INTEGER") -> str:
+        """SQL for `step` times the position among `models` of a row `with_model`."""
+        if len(models) == 1:
+            return f"0::{kind}"
+        # On the stored column DuckDB works once per distinct name, and after a coalesce once per row.
+        position = f"list_position([{literals(models)}], own_model)"
+        number = f"('{list(range(0, step * len(models), step))}'::{kind}[])[{position}]"
+        return f"coalesce({number}, {step * models.index(MISSING)}::{kind})" if MISSING in models else number
 
     @property
     def dates_outcomes(self) -> bool:

@@ -147,7 +147,7 @@ class Fields:
     def selected(self) -> dict[str, str]:
         """SQL for every column of a pulled row but its key and segments."""
         as_read = (*self._weights, *self.feature_details)
-        return {"score": "coalesce(score, 0)"} | {name: name for name in as_read} | self.details
+        return {"score": "score"} | {name: name for name in as_read} | self.details
 
     def checked(self, rows: pl.DataFrame, where: str) -> pl.DataFrame:
         """Refuse values that no figure could use. A row of weight 0 is no row."""

@@ -22,34 +22,38 @@ Shard = Path | Entries
 TAGS = 2**16
 SHARD_ENTRIES = 2_000_000
 SLICE_ENTRIES = 500_000  # small enough that a slice stays in the processor's cache
+BLOCK_ENTRIES = 30_000  # and a block in its fastest one
 MOST_PAIRS_PER_ID = 64
 BITMAP_BITS = 24
 
 
-def entry(ids: Sequence[str], tag: str) -> str:
-    """SQL for a row's entry."""
-    return f"(hash({', '.join(ids)}) & {2**64 - TAGS}::UBIGINT) | ({tag})::UBIGINT"
+def entry(ids: Sequence[str], tags: Sequence[str]) -> str:
+    """SQL for a row's entry. `tags` are UBIGINTs that fill different bits of its tag."""
+    return " | ".join([f"(hash({', '.join(ids)}) & {2**64 - TAGS}::UBIGINT)", *tags])
 
 
 def write_shards(
-    chunks: Iterable[pl.DataFrame], new_file: Callable[[], Path], retag: Entries | None = None
+    chunks: Iterable[pl.DataFrame], new_file: Callable[[], Path], dropped_bits: int = 0, first_tag: int = 0
 ) -> tuple[list[Path], bool]:
     """Save entries as files of sorted, distinct values, and say whether they were distinct for certain.
 
-    `retag` gives the tag to store for each tag, and never falls.
+    A tag is stored without its lowest `dropped_bits`, and counts from `first_tag`.
     """
     shards: list[Path] = []
     distinct = True
     for arrays in _gathered(piece.to_numpy() for chunk in chunks for piece in chunk.to_series().get_chunks()):
-        entries = np.concatenate(arrays).astype("<u8", copy=False)
+        entries, distinct = np.concatenate(arrays).astype("<u8", copy=False), not shards
         entries.sort()
-        distinct = not shards and bool(_starts_run(entries).all())
-        if retag is not None:
-            tags = entries.view("<u2")[::4]
-            tags[:] = retag.astype(np.uint16).take(tags)
         shards.append(new_file())
-        with writing(shards[-1].parent):
-            shards[-1].write_bytes(entries.compress(_starts_run(entries)).data)
+        with writing(shards[-1].parent), shards[-1].open("wb") as file:
+            for start in range(0, len(entries), BLOCK_ENTRIES):
+                block = entries[start : start + BLOCK_ENTRIES]
+                changes = block ^ (entries[start - 1 : start - 1 + len(block)] if start else np.roll(block, 1))
+                changes[0] = changes[0] if start else TAGS
+                distinct &= bool(changes.min() > 0)
+                kept = block.compress(changes >= 1 << dropped_bits)
+                tags = kept & (TAGS - 1)
+                file.write((kept - tags + (tags >> dropped_bits) + first_tag).data)
     return shards, distinct
 
 

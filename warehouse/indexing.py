@@ -1,18 +1,17 @@
 """Read the ids of new parts into the id index, a group of parts to a shard."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 from polars import col
 
 from scorewatch.warehouse import id_index
-from scorewatch.warehouse.catalog import EARLIEST_DAY, LATEST_DAY
+from scorewatch.warehouse.catalog import EARLIEST_DAY, LATEST_DAY, only_days
 from scorewatch.warehouse.engine import literal, looked_up
 from scorewatch.warehouse.feed import Feed
-from scorewatch.warehouse.id_index import TAGS, Entries
+from scorewatch.warehouse.id_index import TAGS
 from scorewatch.warehouse.parallel import in_batches
 from scorewatch.warehouse.sources.columns import IdKind
 from scorewatch.warehouse.sources.reader import Reader
@@ -37,20 +36,21 @@ def index_predictions(feed: Feed, contents: pl.DataFrame, id_kinds: list[IdKind]
     """Entries are first tagged with their day and model, so that the sort which the index needs also shows repeats."""
 
     def index(parts: list[str], held: pl.DataFrame) -> Indexed:
-        days = held.select("part", col("day").to_physical().fill_null(0).clip(0, TAGS - 1)).unique(maintain_order=True)
-        first, last = days.select(first=col("day").min(), last=col("day").max()).row(0)
-        # Where each part has one day, no time needs reading.
-        day = (
-            looked_up(days["day"], "part")
-            if len(days) == len(parts)
-            else f"least(greatest({_number(DAY)}, 0), {TAGS - 1})"
-        )
-        models, rows = held["model"].unique().to_list(), feed.with_model(feed.predictions.select(parts, id_kinds))
-        if (last - first + 1) * len(models) > TAGS:
-            return Indexed(parts, _write(feed, held, rows, day)[0], False, pl.DataFrame())
-        tag = f"({day} - {first}) * {len(models)} + {feed.model_number(models)}"
-        day_of_tag = np.arange(TAGS, dtype=np.uint64) // len(models) + first
-        return Indexed(parts, *_write(feed, held, rows, tag, day_of_tag), pl.DataFrame())
+        numbers = held["day"].to_physical().fill_null(0).clip(0, TAGS - 1).to_numpy()
+        models, first, last = held["model"].unique().to_list(), int(numbers.min()), int(numbers.max())
+        model_bits = (len(models) - 1).bit_length()
+        has_room = (last - first + 1) << model_bits <= TAGS
+        model_bits = model_bits if has_room else 0
+        if days := only_days(held, parts):
+            offsets = pl.Series(days).to_physical().clip(0, TAGS - 1) - first
+            tag = looked_up(offsets * 2**model_bits, "part", "UBIGINT")
+        else:
+            tag = f"((least(greatest({_number(DAY)}, 0), {TAGS - 1}) - {first}) * {2**model_bits})::UBIGINT"
+        tags = [tag, feed.model_number(models, kind="UBIGINT")] if model_bits else [tag]
+        rows = feed.with_model(feed.predictions.select(parts, id_kinds))
+        entries = _entries(feed, held, rows, tags)
+        shards, distinct = id_index.write_shards(entries, feed.engine.temporary_file, model_bits, first)
+        return Indexed(parts, shards, distinct and has_room, pl.DataFrame())
 
     return _in_groups(feed, contents, index)
 
@@ -67,7 +67,8 @@ def index_outcomes(feed: Feed, reader: Reader, dates: pl.DataFrame, id_kinds: li
                 f"SELECT unnest(keys) AS key, unnest(range(len(keys))) AS tag FROM (SELECT '{keys}'::BIGINT[] AS keys)"
             )
             rows, tag = f"FROM ({rows}) JOIN ({tags}) ON key = part::BIGINT * {TAGS} + {_number(OUTCOME_DAY)}", "tag"
-        return Indexed(parts, _write(feed, held, rows, tag)[0], False, held.with_row_index("tag"))
+        shards, _ = id_index.write_shards(_entries(feed, held, rows, [f"{tag}::UBIGINT"]), feed.engine.temporary_file)
+        return Indexed(parts, shards, False, held.with_row_index("tag"))
 
     return _in_groups(feed, dates, index)
 
@@ -81,15 +82,9 @@ def _in_groups(feed: Feed, counts: pl.DataFrame, index: Callable[[list[str], pl.
     return list(feed.engine.spread(lambda parts: index(parts, counts.filter(col("part").is_in(parts))), groups))
 
 
-def _write(
-    feed: Feed, held: pl.DataFrame, rows: str, tag: str, retag: Entries | None = None
-) -> tuple[list[Path], bool]:
-    has_id = " AND ".join(f"{column} IS NOT NULL" for column in feed.ids)
-    query = f"SELECT {id_index.entry(feed.ids, tag)} FROM ({rows}) WHERE {has_id}"
-    fits = held["rows"].sum() <= id_index.SHARD_ENTRIES
-    return id_index.write_shards(
-        [feed.engine.frame(query)] if fits else feed.engine.chunks(query), feed.engine.temporary_file, retag
-    )
+def _entries(feed: Feed, held: pl.DataFrame, rows: str, tags: list[str]) -> Iterable[pl.DataFrame]:
+    query = f"SELECT {id_index.entry(feed.ids, tags)} FROM ({rows}) WHERE {feed.has_id}"
+    return [feed.engine.frame(query)] if held["rows"].sum() <= id_index.SHARD_ENTRIES else feed.engine.chunks(query)
 
 
 def _number(day: str) -> str:

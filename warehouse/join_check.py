@@ -7,6 +7,7 @@ from functools import cached_property
 from scorewatch.warehouse.catalog import Catalog
 from scorewatch.warehouse.engine import literal
 from scorewatch.warehouse.feed import Feed
+from scorewatch.warehouse.matching import later
 from scorewatch.warehouse.sources.reader import Reader
 
 # Ways in which two systems spell one id, each as SQL that removes the difference.
@@ -43,8 +44,7 @@ class JoinCheck:
 
     def why_ids_miss(self) -> str:
         engine, predictions, outcomes = self.feed.engine, self._predictions, self._outcomes
-        missing = " OR ".join(f"{column} IS NULL" for column in self.feed.ids)
-        [(without_id,)] = engine.rows(f"SELECT count(*) FROM {predictions} WHERE {missing}")
+        [(without_id,)] = engine.rows(f"SELECT count(*) FROM {predictions} WHERE NOT ({self.feed.has_id})")
         unmatched = self.rows - self.joined
         if 2 * without_id > unmatched:
             return f"{without_id:,} predictions have no id. Log it, or name another column as `id`."
@@ -54,8 +54,8 @@ class JoinCheck:
             key = " || '|' || ".join(respell.format(f"{column}::VARCHAR") for column in self.feed.ids)
             [(more, ours, theirs)] = engine.rows(
                 f"""SELECT count(*), min(ours), arg_min(theirs, ours)
-                FROM (SELECT {key} AS key, {self._shown} AS ours FROM {left})
-                JOIN (SELECT {key} AS key, min({self._shown}) AS theirs FROM {spare} GROUP BY 1) USING (key)"""
+                FROM (SELECT {key} AS key, {self.feed.shown_id} AS ours FROM {left})
+                JOIN (SELECT {key} AS key, min({self.feed.shown_id}) AS theirs FROM {spare} GROUP BY 1) USING (key)"""
             )
             if 4 * more > unmatched:
                 return (
@@ -63,7 +63,9 @@ class JoinCheck:
                     "do. Spell them alike, or convert one side with `query`."
                 )
         if not self.joined:
-            ours, theirs = (engine.rows(f"SELECT min({self._shown}) FROM {side}")[0][0] for side in (left, spare))
+            ours, theirs = (
+                engine.rows(f"SELECT min({self.feed.shown_id}) FROM {side}")[0][0] for side in (left, spare)
+            )
             return (
                 f'Ids look like "{ours}" in the predictions and "{theirs}" in the outcomes. '
                 "Check that `id` names the same thing in both, and that they cover the same period."
@@ -79,8 +81,7 @@ class JoinCheck:
             causes["have an outcome dated before them, so check `time` and `timezone`"] = "outcome_local < local::DATE"
             causes["have an outcome that is dated today or later"] = f"outcome_local >= {literal(self.as_of)}"
             if horizon := feed.monitor.horizon:
-                end = f"local + INTERVAL {horizon.months} MONTH + INTERVAL {horizon.days} DAY"
-                causes["have an outcome after their `horizon`"] = f"outcome_local > {end}"
+                causes["have an outcome after their `horizon`"] = f"outcome_local > {later('local', [horizon])}"
         if not causes:
             return []
         time = "max(outcome_local)" if feed.dates_outcomes else "max(NULL)"
@@ -109,10 +110,6 @@ class JoinCheck:
     @property
     def _ids(self) -> str:
         return ", ".join(self.feed.ids)
-
-    @property
-    def _shown(self) -> str:
-        return f"concat_ws(', ', {self._ids})"
 
     @cached_property
     def _predictions(self) -> str:

@@ -11,6 +11,7 @@ from scorewatch.warehouse.engine import literals
 from scorewatch.warehouse.sources.cells import MISSING_WORDS
 
 MOST_LABEL_SPELLINGS = 100
+SPELLING = "coalesce(label, label_number::VARCHAR)"
 _BOOLEANS = dict.fromkeys(["1", "true", "yes", "y", "t"], "1") | dict.fromkeys(["0", "false", "no", "n", "f"], "0")
 
 
@@ -29,12 +30,13 @@ class Classes(NamedTuple):
     negative: list[str]
 
     def sql(self) -> str:
-        """1, 0 or NULL for the column `label`."""
-        cases = (
-            f"WHEN label IN ({literals(spellings) or 'NULL'}) THEN {value}"
-            for value, spellings in enumerate(self[::-1])
-        )
-        return f"(CASE {' '.join(cases)} END)::UTINYINT"
+        """1, 0 or NULL for a row's label."""
+
+        def among(spellings: list[str]) -> str:
+            numbers = [spelling for spelling in spellings if re.fullmatch(r"0|-?[1-9][0-9]{0,18}", spelling)]
+            return f"label_number IN ({', '.join(numbers) or 'NULL'}) OR label IN ({literals(spellings) or 'NULL'})"
+
+        return f"CASE WHEN {among(self.negative)} THEN 0::UTINYINT WHEN {among(self.positive)} THEN 1::UTINYINT END"
 
 
 def classify(found: pl.DataFrame, rules: LabelRules) -> Classes:

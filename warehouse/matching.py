@@ -55,8 +55,7 @@ class Matcher:
         state = self.feed.fields.state
         if not deduplicate:
             return f"SELECT *, {state} AS state FROM ({labelled})"
-        same = f"{self._ids}, cell, utc, score"
-        has_id = " AND ".join(f"{column} IS NOT NULL" for column in self.feed.ids)
+        same = f"{self._ids}, first_key, utc, score"
         own_time = ["outcome_utc DESC NULLS LAST"] if self.feed.dates_outcomes and not self.feed.outcomes else []
         order = ", ".join(["label IS NULL", *own_time, *self.feed.segments, *self.feed.fields.selected.values()])
         rival = "outcome_utc IS NOT DISTINCT FROM first(outcome_utc) OVER copies AND " if own_time else ""
@@ -65,7 +64,8 @@ class Matcher:
         differs = "false" if self.feed.outcomes else f"{rival}label <> first(label) OVER copies"
         # Windows are slow, so only rows whose hash repeats go through one.
         return f"""WITH every AS MATERIALIZED (
-                SELECT *, {self.row_hash} AS row_hash, {has_id} AND score IS NOT NULL AS comparable FROM ({labelled})
+                SELECT *, {self.row_hash} AS row_hash, {self.feed.has_id} AND score IS NOT NULL AS comparable
+                FROM ({labelled})
             ), repeated AS MATERIALIZED (SELECT row_hash FROM every WHERE comparable GROUP BY ALL HAVING count(*) > 1)
             SELECT *, {state} AS state FROM every ANTI JOIN repeated USING (row_hash)
             UNION ALL
@@ -77,11 +77,7 @@ class Matcher:
     @property
     def row_hash(self) -> str:
         """Equal for the copies of a prediction that was logged twice."""
-        return f"hash({self._ids}, cell, local, score)"
-
-    @property
-    def shown_id(self) -> str:
-        return f"concat_ws(', ', {self._ids})"
+        return f"hash({self._ids}, first_key, local, score)"
 
     @property
     def _ids(self) -> str:
@@ -117,15 +113,13 @@ class Matcher:
             return f"coalesce({from_the_day}, true)"
         # A bare date on the prediction's own day is not known to be before the prediction.
         starts = f"CASE WHEN whole_day THEN {from_the_day} ELSE outcome_utc >= utc END"
-        return f"coalesce({starts} AND outcome_local <= {_later('local', [horizon])}, true)"
+        return f"coalesce({starts} AND outcome_local <= {later('local', [horizon])}, true)"
 
     def _labelled(self, rows: str, label: str) -> str:
         monitor = self.feed.monitor
         if monitor.events_only:
-            has_id = " AND ".join(
-                ["true", *(f"{column} IS NOT NULL" for column in self.feed.ids if self.feed.outcomes)]
-            )
-            matured = f"{_later('local', monitor.waits)} < {literal(self.as_of)}"
+            has_id = self.feed.has_id if self.feed.outcomes else "true"
+            matured = f"{later('local', monitor.waits)} < {literal(self.as_of)}"
             label = f"CASE WHEN {matured} AND {has_id} THEN coalesce({label}, 0) END"
         kept = "COLUMNS(lambda name: name <> 'label')"
         return f"SELECT {kept}, CASE WHEN {self._observable} THEN {label} END AS label FROM ({rows})"
@@ -139,11 +133,11 @@ class Matcher:
         )
         return refuse(
             literal(f'{(feed.outcomes or feed.predictions).source.where}: id "'),
-            self.shown_id,
+            feed.shown_id,
             literal(f'" has conflicting labels, and neither is the latest. Remove the wrong one, or {mend}.'),
         )
 
 
-def _later(time: str, spans: Iterable[Span]) -> str:
+def later(time: str, spans: Iterable[Span]) -> str:
     steps = (f" + INTERVAL {span.months} MONTH" if span.months else f" + INTERVAL {span.days} DAY" for span in spans)
     return f"({time}{''.join(steps)})"

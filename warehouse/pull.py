@@ -8,7 +8,7 @@ from polars import col
 
 from scorewatch.configs.errors import DataError, TransientError
 from scorewatch.metrics.samples import State
-from scorewatch.warehouse.catalog import PART_KEY, Catalog
+from scorewatch.warehouse.catalog import Catalog, only_days
 from scorewatch.warehouse.engine import aliased, literal, literals, looked_up
 from scorewatch.warehouse.feed import Feed
 from scorewatch.warehouse.id_index import has_repeats
@@ -23,6 +23,8 @@ class Batch(NamedTuple):
     rows: int
     prediction_parts: list[str]
     outcome_parts: list[str]
+    contents: pl.DataFrame
+    """All that the prediction parts hold, as in the catalog."""
 
     def cells(self, cell: pl.Series) -> pl.DataFrame:
         """The model and day that each cell number stands for."""
@@ -41,6 +43,8 @@ class Puller:
         self._feed, self._catalog, self._id_kinds = feed, catalog, catalog.id_kinds
         self._matcher = Matcher(feed, feed.fields.classify(catalog.labels), as_of)
         self._outcomes_repeat = self._predictions_repeat = False
+        clean = catalog.parts.filter("no_repeats", side="predictions")
+        self._clean_shard = dict(clean.select("part", col("shards").list.first()).rows())
 
     def pull(self, batch: Batch) -> pl.DataFrame:
         """Rows of `key`, `score` and segments, as `samples.group` takes them."""
@@ -54,7 +58,7 @@ class Puller:
                 )
                 if len(rows) > batch.rows and batch.outcome_parts and not grouped:
                     self._outcomes_repeat = True
-                elif len(rows) != batch.rows:
+                elif len(rows) != batch.rows or rows["key"].has_nulls():
                     raise TransientError(f"{self._feed.predictions.source.where} changed while it was read. Run again.")
                 elif "row_hash" in rows.columns and has_repeats(rows["row_hash"]):
                     self._predictions_repeat = True
@@ -79,7 +83,7 @@ class Puller:
     def _query(self, batch: Batch, grouped: bool, deduplicated: bool, *, hashed: bool) -> str:
         feed, matcher = self._feed, self._matcher
         columns = [
-            f"(cell * {len(State)} + state)::UINTEGER AS key",
+            "first_key + state AS key",
             aliased(feed.fields.selected),
             *feed.segments,
             *feed.pairing,
@@ -102,32 +106,33 @@ class Puller:
         return join(predictions, reader.select(batch.outcome_parts, self._id_kinds))
 
     def _predictions(self, batch: Batch) -> str:
-        first, last = batch.days[0], batch.days[-1]
-        held = self._held(batch)
+        first, last, held = batch.days[0], batch.days[-1], batch.contents
         between = held.filter(col("day").is_between(first, last))
         days = (first, last) if len(between) < len(held) else None
         needed = {
             f"local::DATE BETWEEN {literal(first)} AND {literal(last)}": days,
-            f"local::DATE IN ({literals(batch.days)})": not between["day"].is_in(batch.days).all(),
-            f"model IN ({literals(batch.models)})": not between["model"].is_in(batch.models).all(),
+            f"local::DATE IN ({literals(batch.days)})": not set(between["day"].unique()) <= set(batch.days),
+            f"model IN ({literals(batch.models)})": not set(between["model"].unique()) <= set(batch.models),
         }
         conditions = [condition for condition, is_needed in needed.items() if is_needed] or ["true"]
-        day, dates = f"(local::DATE - {literal(first)})::INTEGER", held.select("part", "day").unique()
-        if len(dates) == len(batch.prediction_parts):  # each part has one day, so no time needs reading
-            day_of = dict(dates.rows())
-            day = looked_up(((day_of[part] - first).days for part in batch.prediction_parts), "part")
+        keys_a_day = len(batch.models) * len(State)
+        if only := only_days(held, batch.prediction_parts):
+            day = looked_up(((each - first).days * keys_a_day for each in only), "part")
+        else:
+            day = f"(local::DATE - {literal(first)})::INTEGER * {keys_a_day}"
         rows = self._scored(self._feed.predictions.select(batch.prediction_parts, self._id_kinds, days))
-        cell = f"{day} * {len(batch.models)} + {self._feed.model_number(batch.models)}"
-        return f"SELECT *, {cell} AS cell FROM ({rows}) WHERE {' AND '.join(conditions)}"
-
-    def _held(self, batch: Batch) -> pl.DataFrame:
-        return self._catalog.contents.filter(col("part").is_in(batch.prediction_parts))
+        first_key = f"{day} + {self._feed.model_number(batch.models, len(State))}"
+        return f"SELECT *, {first_key} AS first_key FROM ({rows}) WHERE {' AND '.join(conditions)}"
 
     def _may_repeat(self, batch: Batch) -> bool:
         """The id index rules repeats out if it found none, and saw each day's parts together."""
-        parts = self._held(batch).join(self._catalog.parts, on=PART_KEY)
-        together = parts.group_by("model", "day").agg(col("shards").list.first().n_unique() == 1)["shards"].all()
-        return bool(self._feed.ids) and not (together and parts["no_repeats"].fill_null(False).all())
+        if not self._feed.ids:
+            return False
+        shards = {part: self._clean_shard.get(part) for part in batch.prediction_parts}
+        if None in shards.values():
+            return True
+        seen = batch.contents.select("model", "day", col("part").replace_strict(shards)).unique()
+        return len(set(shards.values())) > 1 and seen.select("model", "day").is_duplicated().any()
 
     def _scored(self, predictions: str) -> str:
         return self._feed.fields.scored(self._feed.with_model(predictions))
@@ -144,7 +149,7 @@ class Puller:
         parts = catalog.contents.filter(col("day").is_in(days.implode()))["part"].unique().to_list()
         predictions = self._scored(feed.predictions.select(parts, self._id_kinds))
         found = feed.engine.rows(
-            f"""SELECT {self._matcher.shown_id}, model FROM ({predictions})
+            f"""SELECT {feed.shown_id}, model FROM ({predictions})
             SEMI JOIN (FROM ({self._labelled(batch, grouped=True)}) WHERE disputed) USING ({ids})
             WHERE local < {literal(self._matcher.as_of)} AND score IS NOT NULL
             GROUP BY {ids}, model HAVING min(utc) < max(utc) ORDER BY ALL LIMIT 1"""

@@ -1,23 +1,18 @@
 """Bring the catalog up to date by reading the parts that are new or changed."""
 
-import datetime as dt
 from dataclasses import replace
 
 import duckdb
 import polars as pl
 from polars import col
 
-from scorewatch.configs.errors import DataError
 from scorewatch.warehouse import id_index
 from scorewatch.warehouse.catalog import EARLIEST_DAY, PART_KEY, SCHEMAS, Catalog, shared_kinds
-from scorewatch.warehouse.engine import aliased, literal
+from scorewatch.warehouse.census import count_rows
 from scorewatch.warehouse.feed import Feed, digest
-from scorewatch.warehouse.indexing import DAY, OUTCOME_DAY, index_outcomes, index_predictions
-from scorewatch.warehouse.labels import MOST_LABEL_SPELLINGS
+from scorewatch.warehouse.indexing import index_outcomes, index_predictions
 from scorewatch.warehouse.sources.columns import IdKind
 from scorewatch.warehouse.sources.reader import Reader
-
-MOST_MODELS = 10_000
 
 
 def survey(feed: Feed, stored: Catalog) -> Catalog:
@@ -60,7 +55,7 @@ def _open(feed: Feed, parts: pl.DataFrame) -> pl.DataFrame:
 
 
 def _add(feed: Feed, reader: Reader, catalog: Catalog, parts: pl.DataFrame, id_kinds: list[IdKind]) -> Catalog:
-    counts = _count(feed, reader, parts)
+    counts = count_rows(feed, reader, parts["part"].to_list()).with_columns(side=pl.lit(parts["side"][0]))
     is_predictions = reader is feed.predictions
 
     def rows_by(*keys: str) -> pl.DataFrame:
@@ -86,34 +81,6 @@ def _add(feed: Feed, reader: Reader, catalog: Catalog, parts: pl.DataFrame, id_k
     units = pl.concat([pl.DataFrame(), *(each.units for each in indexed)], how="diagonal")
     catalog = catalog.plus(parts=parts.with_columns(col("shards").fill_null([])), units=units, **found)
     return replace(catalog, shards=catalog.shards | {file.stem: file for each in indexed for file in each.shards})
-
-
-def _count(feed: Feed, reader: Reader, parts: pl.DataFrame) -> pl.DataFrame:
-    """Rows by part, model, day, outcome day and label. What a table lacks is NULL."""
-    columns, rows = reader.columns, reader.select(parts["part"].to_list())
-    keys = {"day": DAY} if columns.time else {}
-    keys |= {"model": "model"} if columns.model else {}
-    keys |= {"outcome_day": OUTCOME_DAY} if columns.outcome_time else {}
-    keys |= {"label": "label"} if columns.label else {}
-    grouped = f"SELECT {aliased({'part': 'part'} | keys)}, count(*) AS rows FROM ({rows}) GROUP BY ALL"
-    if columns.time:  # Python has no dates beyond these years
-        pinned = (
-            f"CASE WHEN day IS NOT NULL THEN least(greatest(day, {literal(dt.date.min)}), {literal(dt.date.max)}) END"
-        )
-        grouped = f"SELECT * REPLACE ({pinned} AS day) FROM ({feed.with_model(grouped)})"
-    chunks = []
-    for chunk in feed.engine.chunks(grouped):
-        chunks.append(chunk.with_columns(part=parts["part"].gather(chunk["part"])))
-        if "label" in keys and chunk["label"].n_unique() > MOST_LABEL_SPELLINGS:
-            feed.fields.classify(chunks[-1])  # refuses them before they fill memory
-        if "model" in keys and chunk["model"].n_unique() > MOST_MODELS:
-            raise DataError(
-                f'{reader.source.where}: column "{columns.model}" has over {MOST_MODELS:,} values, so it does not '
-                f"name models. Mend or remove `model` in [monitors.{feed.name}.predictions]."
-            )
-    every_key = {"part": pl.String, "model": pl.String, "day": pl.Date, "outcome_day": pl.Date, "label": pl.String}
-    counts = pl.concat([pl.DataFrame(schema=every_key | {"rows": pl.Int64}), *chunks], how="diagonal_relaxed")
-    return counts.with_columns(side=pl.lit(parts["side"][0]))
 
 
 def _link(catalog: Catalog, new: pl.DataFrame) -> Catalog:

@@ -1,5 +1,6 @@
 import datetime as dt
 import logging
+import math
 
 import polars as pl
 import pytest
@@ -149,3 +150,17 @@ def test_an_empty_range_and_an_absent_champion_are_pointed_out(project, caplog):
     project.write_days([0]).configure(monitor({"model": "region"}, champion="nroth")).backfill(start=5, end=6)
     assert f"They run from {day(0)} to {day(0)}" in caplog.text
     assert 'Did you mean "north"' in caplog.text
+
+
+@pytest.mark.parametrize("through_arrow", [False, True])
+def test_nan_that_a_files_statistics_leave_out_is_still_missing(project, through_arrow):
+    rows = pl.DataFrame({"ts": at(0), "score": [0.1, math.nan, 0.5, 0.7], "label": [0, 1, 1, 0]})
+    file = project.folder / "rows.parquet"
+    rows.with_columns(x=pl.col("score")).write_parquet(file, use_pyarrow=through_arrow)
+    project.configure(monitor({"source": file.name, "id": None}, {"source": None, "id": None}, features=["x"]))
+    project.backfill()
+    for found in (project.table("metrics"), scorewatch.evaluate(file, "score", "label")):
+        assert found.select("n_predictions", "n_excluded", "auc").row(0) == (3, 1, 0.5)
+    rows.with_columns(score=0.5, x=pl.col("score")).write_parquet(file, use_pyarrow=through_arrow)
+    project.backfill()
+    assert project.table("features")["missing_share"].item() == 0.25

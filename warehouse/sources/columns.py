@@ -5,7 +5,7 @@ local, utc                      the prediction's time on the project's wall cloc
 score                           DOUBLE, NULL where it is missing or NaN
 model, segment0, segment1...    VARCHAR
 observable                      BOOLEAN
-label                           VARCHAR
+label, label_number             BIGINT in the second if the column holds integers, and else VARCHAR in the first
 outcome_local, outcome_utc      the outcome's time
 whole_day                       whether the outcome's time is only a date
 """
@@ -96,6 +96,8 @@ class Typed(NamedTuple):
     """The typed columns that are untyped text as it stands, and may need trimming."""
     raw_time: str | None
     """The prediction time as stored, if a filter on it lets Parquet skip row groups."""
+    as_stored: dict[str, str]
+    """The own column behind `local` and behind `model`, where its stored values need no change."""
 
 
 class Inferred(NamedTuple):
@@ -115,29 +117,35 @@ def type_columns(scan: Scan, columns: Columns, spelling: Spelling, inferred: Inf
     ids = [find(wanted) for wanted in columns.ids]
     found = {f"id{i}": column.id(alone=len(ids) == 1) for i, column in enumerate(ids)}
     found |= {f"segment{i}": find(wanted).text() for i, wanted in enumerate(columns.segments)}
-    raw_time = None
+    raw_time, as_stored = None, {}
     if columns.time:
         time = find(columns.time)
         found["local"], found["utc"] = time.times(columns.source_zone)
         raw_time = time.sql
+        if found["local"] in (f"{time.sql}::TIMESTAMP", without_zone(time.sql)):
+            as_stored["local"] = time.own
     if columns.score:
         found["score"] = find(columns.score).score(columns.cuts)
     if columns.model:
-        found["model"] = find(columns.model).text(empty_is_null=False)
+        model = find(columns.model)
+        found["model"] = model.text(empty_is_null=False)
+        if scan.types[model.own] == "VARCHAR":
+            as_stored["model"] = model.own
     for typed, sql in columns.conditions.items():
         found[typed] = evaluate(sql, inferred.in_conditions, spelling, steps)
     found |= {typed: find(own).number() for typed, own in columns.of_kind("number").items()}
-    found |= {typed: find(own).label() for typed, own in columns.of_kind("text").items()}
+    found |= {typed: find(own).text() for typed, own in columns.of_kind("text").items()}
     found |= {typed: find(own).feature(inferred.numeric_features) for typed, own in columns.of_kind("feature").items()}
     if columns.label:
-        found["label"] = find(columns.label).label()
+        found["label"], found["label_number"] = find(columns.label).label()
     if columns.outcome_time:
         time = find(columns.outcome_time)
         found["outcome_local"], found["outcome_utc"] = time.times(columns.outcome_zone)
         found["whole_day"] = time.whole_day()
     untyped = {f"{name(own)}::VARCHAR" for own in scan.untyped}
     untidy = [typed for typed, sql in found.items() if sql in untyped]
-    return Typed(steps.rows, found, tuple(column.id_kind for column in ids), steps.count > 0, untidy, raw_time)
+    id_kinds = tuple(column.id_kind for column in ids)
+    return Typed(steps.rows, found, id_kinds, steps.count > 0, untidy, raw_time, as_stored)
 
 
 def find_column(wanted: str, columns: Collection[str], where: str, section: str) -> str:
@@ -155,7 +163,7 @@ def find_column(wanted: str, columns: Collection[str], where: str, section: str)
 
 class _Column:
     def __init__(self, scan: Scan, own: str, zone: str, spelling: Spelling, steps: Steps) -> None:
-        self._scan, self._own, self._zone, self._spelling, self._steps = scan, own, zone, spelling, steps
+        self._scan, self.own, self._zone, self._spelling, self._steps = scan, own, zone, spelling, steps
         self._type = scan.types[own].split("(")[0]
         self._is_text = self._type in ("VARCHAR", "ENUM", '"NULL"', "NULL")
         self._cells = Cells(own, f"{name(own)}::VARCHAR")
@@ -166,7 +174,7 @@ class _Column:
         return "integer" if self._type in _INTEGERS else "number" if self._type in _NUMBERS else "text"
 
     def id(self, *, alone: bool) -> str:
-        if self._own not in self._scan.untyped:
+        if self.own not in self._scan.untyped:
             return f"{self.sql}::BIGINT" if self.id_kind == "integer" else self.text()
         own, text = self.sql, trimmed(self.sql)
         shortened = self._cells.refuse("is an id that a spreadsheet has shortened. Export the ids again, as text")
@@ -184,21 +192,23 @@ class _Column:
 
     def text(self, *, empty_is_null: bool = True) -> str:
         """The same text whichever type a writer chose: 7, 7.0 and "7" are one value."""
-        if self._own in self._scan.untyped:
+        if self.own in self._scan.untyped:
             return self.sql
         if self._type in ("FLOAT", "DOUBLE", "DECIMAL"):
-            return rf"nullif(regexp_replace({self.sql}::VARCHAR, '\.0+$', ''), 'nan')"
+            # Pandas stores labels and integer ids that have gaps as floats, and a pattern is slow.
+            whole = f"abs({self.sql}) < 1e7 AND {self.sql} = floor({self.sql})"
+            other = rf"nullif(regexp_replace({self.sql}::VARCHAR, '\.0+$', ''), 'nan')"
+            return f"CASE WHEN {whole} THEN {self.sql}::INTEGER::VARCHAR ELSE {other} END"
         if self._type.startswith("TIMESTAMP"):
             return f"replace({self.sql}::TIMESTAMP::VARCHAR, ' 00:00:00', '')"
         return f"nullif({self._cells.sql}, '')" if empty_is_null else self._cells.sql
 
-    def label(self) -> str:
-        if self._type in _INTEGERS:  # formatting every number would cost more than reading it
-            return f"CASE {self.sql} WHEN 0 THEN '0' WHEN 1 THEN '1' ELSE {self.sql}::VARCHAR END"
-        return self.text()
+    def label(self) -> tuple[str, str]:
+        """As text or as a number. Formatting every number would cost more than reading it."""
+        return ("NULL::VARCHAR", f"{self.sql}::BIGINT") if self._type in _INTEGERS else (self.text(), "NULL::BIGINT")
 
     def feature(self, numeric: Collection[str]) -> str:
-        return self.number() if self._type in _NUMBERS or self._own in numeric else self.text()
+        return self.number() if self._type in _NUMBERS or self.own in numeric else self.text()
 
     def score(self, cuts: tuple[float, ...]) -> str:
         """A 32-bit 0.3 is a little over 0.3, but is not above a threshold of 0.3. Its rank stays the same."""
@@ -255,6 +265,6 @@ class _Column:
 
     def _wrong_type(self, expected: str) -> DataError:
         return DataError(
-            f'{self._scan.parts[0]}: column "{self._own}" holds {self._type} values, not {expected}. '
+            f'{self._scan.parts[0]}: column "{self.own}" holds {self._type} values, not {expected}. '
             "Name another column, or convert this one."
         )

@@ -1,13 +1,18 @@
 """Parquet files."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
 
 import duckdb
+import polars as pl
 
 from scorewatch.configs.sources import Spelling
-from scorewatch.warehouse.engine import Engine, explain_failure, file_list, literals, name
-from scorewatch.warehouse.sources.base import PART, Scan, Wanted
+from scorewatch.warehouse.engine import Engine, explain_failure, file_list, literal, literals, name
+from scorewatch.warehouse.sources.base import PART, Scan, Wanted, column_key
 from scorewatch.warehouse.sources.hive import partitions
+
+LEAST_BYTES_TO_ASK = 10**6
+ROW_GROUPS = pl.Schema({"part": pl.String, "rows": pl.Int64, "day": pl.Date, "model": pl.String})
 
 
 def select(files: Sequence[str], columns: Iterable[str] = ()) -> str:
@@ -39,6 +44,36 @@ def scans(files: dict[str, str], wanted: Wanted, spelling: Spelling, engine: Eng
             Scan(parts, select(paths, types), types, paths, [key for key in keys if types.get(key) == "VARCHAR"])
         )
     return found
+
+
+def row_groups(scan: Scan, parts: Collection[str], time: str, model: str | None, engine: Engine) -> pl.DataFrame:
+    """The `part` and `rows` of each row group, and the `day` and `model` that its statistics show all rows to share.
+
+    Files that are quicker to scan than to ask are left out.
+    """
+    files = {
+        file: part
+        for part, file in zip(scan.parts, scan.files, strict=True)
+        if part in parts and Path(file).stat().st_size >= LEAST_BYTES_TO_ASK
+    }
+
+    def shared(column: str | None, value: str) -> str:
+        # DuckDB takes a column from a folder's name, as in day=2026-01-31/, even if the file has one too.
+        if column is None or column_key(column) in map(column_key, partitions(scan.files[0])):
+            return "NULL"
+        lowest, highest = (
+            value.format(f"try_cast(stats_{end}_value AS {scan.types[column]})") for end in ("min", "max")
+        )
+        return f"min({lowest}) FILTER (path_in_schema = {literal(column)} AND stats_null_count = 0 AND {lowest} = {highest})"
+
+    if not files:
+        return ROW_GROUPS.to_frame()
+    found = engine.frame(
+        f"""SELECT file_name AS part, min(row_group_num_rows) AS rows, {shared(time, "{}::TIMESTAMP::DATE")}::DATE AS day,
+            nullif({shared(model, "{}")}::VARCHAR, '') AS model
+        FROM parquet_metadata({file_list(files)}) WHERE row_group_num_rows > 0 GROUP BY file_name, row_group_id"""
+    )
+    return found.with_columns(pl.col("part").replace_strict(files))
 
 
 def name_the_damaged(scans: Iterable[Scan], wanted: Wanted, engine: Engine) -> None:

@@ -1,7 +1,7 @@
 """One path from any source to typed rows."""
 
 import datetime as dt
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,6 +9,7 @@ from pathlib import Path
 from threading import Lock
 
 import duckdb
+import polars as pl
 
 from scorewatch.configs.errors import ConfigError, DataError, TransientError
 from scorewatch.configs.sources import Spelling
@@ -75,6 +76,15 @@ class Reader:
             opened, position = self._opened[part]
             chosen.setdefault(opened, {})[position] = index
         return " UNION ALL ".join(_select(opened, indexes, id_kinds, days) for opened, indexes in chosen.items())
+
+    def row_groups(self, parts: Collection[str]) -> pl.DataFrame:
+        """What the statistics of those open parts that are Parquet files say of their days and models."""
+        found = [
+            parquet.row_groups(each.scan, parts, own["local"], own.get("model"), self.engine)
+            for each in {self._opened[part][0] for part in parts}
+            if each.scan.files and "local" in (own := each.typed.as_stored)
+        ]
+        return pl.concat([parquet.ROW_GROUPS.to_frame(), *found])
 
     @contextmanager
     def explaining(self) -> Iterator[None]:
