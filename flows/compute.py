@@ -81,8 +81,7 @@ def measure_periods(
         return _Batch(measure.tally(found, baseline.references, monitor, fields.classes), drift)
 
     def tally_days(found: pl.DataFrame) -> _Batch | None:
-        planned_days = found.select(PERIOD).with_row_index().join(daily, on=PERIOD, how="semi")["index"]
-        return tally(found if len(planned_days) == len(found) else found[planned_days])
+        return tally(samples.among(found, daily[PERIOD]))
 
     def compare(found: pl.DataFrame) -> pl.DataFrame:
         both = samples.pool(found.select(*WINDOW, "^row_.*$"), WINDOW)

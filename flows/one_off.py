@@ -21,7 +21,7 @@ def read_rows(reader: Reader, fields: Fields, also: Sequence[str] = ()) -> pl.Da
         rows = fields.scored(reader.select(parts))
         label = fields.label(_classes(reader, fields, parts) if reader.columns.label else Classes([], []))
         labelled = f"SELECT COLUMNS(lambda name: name <> 'label'), {label} AS label FROM ({rows})"
-        selected = {"key": f"{fields.state}::UINTEGER"} | fields.selected | kept
+        selected = {"key": fields.state} | fields.selected | kept
         found = reader.engine.frame(f"SELECT {aliased(selected)} FROM ({labelled})")
     found = fields.checked(found, reader.source.where) if len(found) else found
     if found.is_empty():

@@ -1,7 +1,6 @@
 """Turn days into samples, in batches of bounded memory. No day is pulled twice."""
 
-import datetime as dt
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import product
 from typing import TypeVar
 
@@ -9,19 +8,17 @@ import polars as pl
 from polars import col
 
 from scorewatch.configs.schema import ALL
+from scorewatch.flows.batches import BATCH_ROWS, Batch, cut
 from scorewatch.flows.grouping import Grouper
 from scorewatch.flows.ledger import COUNTS, MODEL_DAY, SCHEMAS
 from scorewatch.flows.plan import Planner
-from scorewatch.metrics import weights
+from scorewatch.metrics import samples, weights
 from scorewatch.metrics.windows import WHOLE_POPULATION
 from scorewatch.warehouse.feed import Feed
 from scorewatch.warehouse.parallel import in_batches, spread
-from scorewatch.warehouse.pull import Batch, Puller
+from scorewatch.warehouse.pull import Puller
 from scorewatch.warehouse.spill import Spill
 
-BATCH_ROWS = 1_000_000
-# Files that hold many days are scanned again for each batch, which is worth larger batches.
-RESCANNING_BATCH_ROWS = 2_400_000
 ROWS_AT_ONCE = 3_000_000
 Result = TypeVar("Result")
 
@@ -45,25 +42,26 @@ class Sampler:
     def pull(self, days: pl.DataFrame, keep: pl.DataFrame, use: Callable[[pl.DataFrame], Result]) -> list[Result]:
         """Pull those of `days` not yet pulled, and `use` each batch's samples. Those in `keep` can be taken again."""
         days = self._planner.days.join(days, on=MODEL_DAY, how="semi").join(self.counted, on=MODEL_DAY, how="anti")
-        batches = list(self._batches(days))
-        largest = max((batch.rows for batch, _ in batches), default=0)
+        batches = list(cut(self._planner, days, self._width))
+        largest = max((batch.rows for batch in batches), default=0)
         self._make_room(largest, "The largest day of one model")
+        pulls = [pull for batch in batches for pull in batch.pulls]
         for reader, parts in (
-            (self._feed.predictions, {part for batch, _ in batches for part in batch.prediction_parts}),
-            (self._feed.outcomes, {part for batch, _ in batches for part in batch.outcome_parts}),
+            (self._feed.predictions, {part for pull in pulls for part in pull.prediction_parts}),
+            (self._feed.outcomes, {part for pull in pulls for part in pull.outcome_parts}),
         ):
             if reader:
                 reader.open(sorted(parts))
 
-        def work(job: tuple[Batch, pl.DataFrame]) -> tuple[Result, pl.DataFrame, int]:
-            batch, wanted = job
+        wanted, kept = (each.select("model", date="day") for each in (days, days.join(keep, on=MODEL_DAY, how="semi")))
+
+        def work(batch: Batch) -> tuple[Result, pl.DataFrame, int]:
             found = self._samples(batch)
-            if len(wanted) < len(batch.models) * len(batch.days):
-                found = _on_days(found, wanted)
-            if len(kept := wanted.join(keep, on=MODEL_DAY, how="semi")):
-                self._spill.keep(found if len(kept) == len(wanted) else _on_days(found, kept))
+            found = samples.among(found, wanted) if batch.wanted_rows < batch.rows else found
+            if len(kept) and len(to_keep := samples.among(found, kept)):
+                self._spill.keep(to_keep)
             counts = found.select("model", "segment", day="date", **weights.counts(found)).filter(WHOLE_POPULATION)
-            return use(found), counts.select(*MODEL_DAY, *COUNTS), int(wanted["rows"].sum())
+            return use(found), counts[[*MODEL_DAY, *COUNTS]], batch.wanted_rows
 
         results = []
         for result, counts, rows in self._feed.engine.spread(work, batches, self._at_once(largest)):
@@ -107,31 +105,10 @@ class Sampler:
 
             self._feed.engine.allow(require_room(rows, self._width, what))
 
-    def _batches(self, days: pl.DataFrame) -> Iterator[tuple[Batch, pl.DataFrame]]:
-        """Each batch, and the models and days in it that are wanted."""
-        catalog, links = self._planner.catalog, self._planner.links.filter(side="outcomes")
-        largest_part = catalog.parts.select(col("rows").max()).item() or 0
-        limit = RESCANNING_BATCH_ROWS if largest_part > RESCANNING_BATCH_ROWS else BATCH_ROWS
-        per_day: list[tuple[dt.date, int]] = days.group_by("day").agg(col("rows").sum()).sort("day").rows()
-        for dates in in_batches(per_day, limit // self._width):
-            on_dates = days.filter(col("day").is_in(dates))
-            per_model: list[tuple[str, int]] = on_dates.group_by("model").agg(col("rows").sum()).sort("model").rows()
-            outcome_parts = links.filter(col("day").is_in(dates))["part"].unique().sort().to_list()
-            for models in in_batches(per_model, RESCANNING_BATCH_ROWS // self._width):
-                held = catalog.contents.filter(col("day").is_in(dates), col("model").is_in(models))
-                parts = held["part"].unique().sort().to_list()
-                contents = catalog.contents.filter(col("part").is_in(parts))
-                batch = Batch(models, dates, int(held["rows"].sum()), parts, outcome_parts, contents)
-                yield batch, on_dates.filter(col("model").is_in(models))
-
     def _samples(self, batch: Batch) -> pl.DataFrame:
-        rows = self._puller.pull(batch)
-        within = (col("score").min() >= 0) & (col("score").max() <= 1)
-        if self._feed.monitor.is_probability and not rows.select(within.fill_null(True)).item():
-            self._puller.refuse_improbable_scores(batch)
+        rows = pl.concat(map(self._puller.rows, batch.pulls))
         found = self._grouper.group(rows, self._feed.predictions.source.where)
-        return found.hstack(batch.cells(found["cell"])).drop("cell").with_columns(grain=pl.lit("day"))
-
-
-def _on_days(found: pl.DataFrame, days: pl.DataFrame) -> pl.DataFrame:
-    return found.join(days.select("model", date="day"), on=["model", "date"], how="semi")
+        if self._feed.monitor.is_probability and not samples.are_probabilities(found):
+            for pull in batch.pulls:
+                self._puller.refuse_improbable_scores(pull)
+        return found.hstack(batch.cells.named(found["cell"])).drop("cell").with_columns(grain=pl.lit("day"))

@@ -20,6 +20,7 @@ from scorewatch.metrics.windows import PERIOD
 from scorewatch.warehouse.catalog import Catalog
 from scorewatch.warehouse.feed import Feed, digest
 from scorewatch.warehouse.history import History
+from scorewatch.warehouse.parallel import together
 from scorewatch.warehouse.store import replace_windows, stored_months
 from scorewatch.warehouse.survey import survey
 
@@ -94,12 +95,20 @@ def measure(plan: Plan, cluster: "Cluster | None" = None) -> tuple[Computed, int
 
 def store(plan: Plan, computed: Computed, history: History) -> None:
     name = plan.feed.name
-    estimated, estimates = estimate(history, name, plan.feed.monitor, computed)
     with history.transaction() as change:
-        replace_windows(history, change, name, estimated, {"estimates": estimates})
-        replace_windows(history, change, name, computed.periods, computed.tables)
-        plan.planner.catalog.save(history, change, name, plan.stored_catalog)
-        computed.ledger.save(history, change, name, plan.stored_ledger)
+
+        def figures() -> None:
+            replace_windows(history, change, name, computed.periods, computed.tables)
+
+        def estimates() -> None:
+            periods, rows = estimate(history, name, plan.feed.monitor, computed)
+            replace_windows(history, change, name, periods, {"estimates": rows})
+
+        def state() -> None:
+            plan.planner.catalog.save(history, change, name, plan.stored_catalog)
+            computed.ledger.save(history, change, name, plan.stored_ledger)
+
+        together(figures, estimates, state)
     if rewound := computed.examined["rewound"].sum():
         log.warning(
             "%s: kept %d model-days that were stored with a later --as-of. Add --restate to overwrite them.",

@@ -10,7 +10,7 @@ from scorewatch.configs.schema import Scoring
 from scorewatch.metrics.calibration import mean_scores
 from scorewatch.metrics.confusion import wilson
 from scorewatch.metrics.lists import Lists, flat
-from scorewatch.metrics.samples import CLASSES, below, per_window, ratio, size
+from scorewatch.metrics.samples import CLASSES, ratio, search, size
 from scorewatch.metrics.stretches import Array, Windows, divide
 from scorewatch.metrics.weights import is_weighted, times_weight
 
@@ -20,22 +20,20 @@ EMPTY_BIN = 0.5  # rows
 @np.errstate(invalid="ignore", over="ignore")  # ranks may be infinite
 def bin_lists(samples: pl.DataFrame) -> pl.DataFrame:
     """For each window, lists of the counts and score sums of the bins that its `edges` make, closed on the right."""
-    bins = Windows.of_sizes(samples["edges"].list.len().to_numpy() + 1)
-    found = per_window(
-        samples.select(*CLASSES, "edges"), **{f"{name}_at": below(name, "edges", "included") for name in CLASSES}
-    )
+    bins = Windows.of_sizes(Lists.of(samples["edges"]).windows.sizes + 1)
+    found = search(samples[list(CLASSES)], samples["edges"], "included")
     follows_edge = np.ones(bins.n_rows, bool)
     follows_edge[bins.starts] = False
 
-    def binned(name: str) -> tuple[Array, Array]:
+    def binned(name: str, ends: Array) -> tuple[Array, Array]:
         scores, windows = Lists.of(samples[name])
         starts = np.repeat(windows.starts, bins.sizes)
-        starts[follows_edge] += flat(found[f"{name}_at"])
+        starts[follows_edge] += ends
         each = Windows(starts, windows.n_rows)
         rows = each.sum(flat(samples[f"{name}_weight"])) if is_weighted(samples) else each.sizes
         return rows, each.sum(times_weight(samples, name, scores))
 
-    (n_negative, negative), (n_positive, positive), (n_unlabelled, unlabelled) = map(binned, CLASSES)
+    (n_negative, negative), (n_positive, positive), (n_unlabelled, unlabelled) = map(binned, CLASSES, found)
     columns = {
         "n_positive": n_positive,
         "n_labelled": n_positive + n_negative,

@@ -25,10 +25,10 @@ def calibration_sums(samples: pl.DataFrame, scoring: Scoring) -> pl.DataFrame:
 
     def errors(name: str, *, is_one: bool) -> tuple[Array, Array]:
         scores = lists[name].values
-        terms = np.subtract(1, scores)
-        squared = summed(name, np.square(terms if is_one else scores))
-        np.clip(scores if is_one else terms, EPSILON, 1 - EPSILON, out=terms)
-        return squared, summed(name, np.log(terms, out=terms))
+        terms = np.empty_like(scores)  # one array serves every step, since fresh memory is slow to touch
+        squared = summed(name, np.square(np.subtract(1, scores, out=terms) if is_one else scores, out=terms))
+        likelihoods = scores if is_one else np.subtract(1, scores, out=terms)
+        return squared, summed(name, np.log(np.clip(likelihoods, EPSILON, 1 - EPSILON, out=terms), out=terms))
 
     negative, positive, unlabelled = (summed(name, lists[name].values) for name in CLASSES)
     sums = pl.DataFrame({"labelled_sum": positive + negative, "score_sum": positive + negative + unlabelled})

@@ -2,14 +2,16 @@
 
 from fractions import Fraction
 
+import numpy as np
 import polars as pl
 from polars import col
 
 from scorewatch.configs.schema import Scoring, Top
+from scorewatch.metrics.lists import Lists, flat
 from scorewatch.metrics.quantiles import merged, scores_at
 from scorewatch.metrics.ranking import Z_95
-from scorewatch.metrics.samples import CLASSES, State, aggregate, below, by_row, flattened, per_window, ratio, reasons
-from scorewatch.metrics.weights import before, counts, row_weight, total
+from scorewatch.metrics.samples import CLASSES, State, aggregate, by_row, flattened, ratio, reasons, search
+from scorewatch.metrics.weights import before, counts, in_all, row_weight, total
 from scorewatch.metrics.windows import WINDOW
 
 _tp, _fp, _fn, _tn = col("tp"), col("fp"), col("fn"), col("tn")
@@ -25,11 +27,14 @@ PROPORTIONS = {
 
 def flagged(samples: pl.DataFrame, cuts: pl.Expr, *, with_ties: bool = False) -> pl.DataFrame:
     """Lists of `tp`, `fp` and `n_flagged` for a list of cuts per window. Samples and cuts are oriented."""
-    searches = {f"{name}_kept": below(name, "at", "excluded" if with_ties else "included") for name in CLASSES}
-    kept = per_window(samples.with_columns(at=cuts).select(*CLASSES, "at"), **searches)
-    above = {name: (total(samples, name) - before(samples, name, col(f"{name}_kept"))) for name in CLASSES}
-    found = samples.hstack(kept).select(tp=above["positive"], fp=above["negative"], n_flagged=above["unlabelled"])
-    return found.with_columns(col("n_flagged") + _tp + _fp)
+    at = samples.select(cuts).to_series()
+    windows, kept = Lists.of(at).windows, search(samples[list(CLASSES)], at, "excluded" if with_ties else "included")
+    fp, tp, unlabelled = (
+        windows.spread(in_all(samples, name)) - before(samples, name, Lists(positions, windows))
+        for name, positions in zip(CLASSES, kept, strict=True)
+    )
+    found = {"tp": tp, "fp": fp, "n_flagged": tp + fp + unlabelled}
+    return pl.DataFrame({name: Lists(counted, windows).series() for name, counted in found.items()})
 
 
 def cut_scores(samples: pl.DataFrame, scoring: Scoring) -> list[pl.Series]:
@@ -42,15 +47,25 @@ def cut_scores(samples: pl.DataFrame, scoring: Scoring) -> list[pl.Series]:
     ]
 
 
-def confusion_counts(samples: pl.DataFrame, scoring: Scoring, cuts: list[pl.Series]) -> pl.DataFrame:
-    """One row per window and cut, from oriented samples. A logged decision has neither `threshold` nor `top`."""
+def confusion_counts(
+    samples: pl.DataFrame, curves: pl.DataFrame, scoring: Scoring, cuts: list[pl.Series]
+) -> pl.DataFrame:
+    """One row per window and cut, from oriented samples and what is `flagged` at their `cuts`, thresholds among them.
+
+    A logged decision has neither `threshold` nor `top`.
+    """
     windows = samples.select(*WINDOW, **counts(samples))
     matrices = []
     for cut, at in zip(scoring.cuts, cuts, strict=True):
         threshold, top = (None, cut.top) if isinstance(cut, Top) else (cut, None)
-        found = flagged(samples.with_columns(at=at), pl.concat_list("at"), with_ties=top is not None)
+        if top is None:
+            places = np.flatnonzero(flat(samples["cuts"]) == threshold)
+            found = pl.DataFrame({counted.name: flat(counted)[places] for counted in curves})
+        else:
+            found = flagged(samples.with_columns(at=at), pl.concat_list(col("at").fill_null(0)), with_ties=True)
+            found = found.select(pl.all().list.first())
         matrices.append(
-            windows.hstack(found.select(pl.all().list.first().fill_null(0))).with_columns(
+            windows.hstack(found).with_columns(
                 threshold=pl.lit(threshold, pl.Float64), top=pl.lit(top, pl.Float64), cut_score=scoring.sign * at
             )
         )

@@ -10,7 +10,7 @@ import polars as pl
 from polars import col
 
 from scorewatch.metrics.bins import psi
-from scorewatch.metrics.samples import aggregate, below, by_row, flattened, per_window, ratio, size
+from scorewatch.metrics.samples import aggregate, by_row, flattened, ratio, search, size
 from scorewatch.metrics.weights import row_weight
 from scorewatch.metrics.windows import WHOLE_POPULATION, WINDOW
 
@@ -126,9 +126,10 @@ def _numeric_cells(lists: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
     """Text where the reference had numbers counts as missing, which shows as drift."""
     numeric = lists.filter(_NUMERIC).with_columns(col("values").cast(pl.List(pl.Float64), strict=False))
     own = rows if len(numeric) == len(lists) else rows.filter(col("row").is_in(numeric["row"].implode()))
-    bins = per_window(numeric.drop_nulls("values").select("edges", "values"), bin=below("edges", "values", "excluded"))
+    filled = numeric.drop_nulls("values")
+    [bins] = search(filled[["edges"]], filled["values"], "excluded")
     present = col("value").cast(pl.Float64, strict=False).is_not_null()
-    return _summed(own.with_columns(bin=pl.when(present).then(bins["bin"].explode() + 1).otherwise(0)), "bin")
+    return _summed(own.with_columns(bin=pl.when(present).then(pl.Series(bins) + 1).otherwise(0)), "bin")
 
 
 def _other_cells(lists: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:

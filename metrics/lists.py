@@ -18,8 +18,11 @@ class Lists(NamedTuple):
 
     @classmethod
     def of(cls, lists: pl.Series) -> "Lists":
-        """A NULL list counts as empty."""
-        return cls(flat(lists), Windows.of_sizes(lists.list.len().fill_null(0).to_numpy()))
+        """From lists of numbers, with no NULL in or among them."""
+        arrow = lists.to_arrow()
+        offsets = np.from_dlpack(arrow.offsets)
+        values = np.from_dlpack(arrow.values)[offsets[0] : offsets[-1]]
+        return cls(values, Windows(offsets[:-1] - offsets[0], len(values)))
 
     def series(self) -> pl.Series:
         import pyarrow as pa
@@ -35,4 +38,4 @@ class Lists(NamedTuple):
 
 
 def flat(lists: pl.Series) -> Array:
-    return lists.explode(empty_as_null=False, keep_nulls=False).to_numpy()
+    return Lists.of(lists).values

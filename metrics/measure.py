@@ -4,6 +4,8 @@
 """
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import polars as pl
@@ -13,11 +15,13 @@ from scorewatch.configs.schema import Scoring
 from scorewatch.metrics import bins, reference
 from scorewatch.metrics.calibration import calibration_figures, calibration_sums
 from scorewatch.metrics.confusion import confusion_counts, confusion_figures, cut_scores, flagged
+from scorewatch.metrics.lists import flat
 from scorewatch.metrics.ranking import rank_figures, rank_limits, rank_notes, rank_sums
 from scorewatch.metrics.samples import CLASSES, SET_ASIDE, oriented, reasons
 from scorewatch.metrics.weights import counts, reweighted, with_ratios
 from scorewatch.metrics.windows import WHOLE_POPULATION, WINDOW
 
+LARGE_BATCH = 3_000_000  # rows. Such a batch is measured alone, so it has a second core to itself
 _NOTHING = pl.DataFrame()
 
 
@@ -48,7 +52,8 @@ def tally(
     bin_width: float | None = None,
 ) -> Tallies:
     """`classes` are those with a probability column. `bin_width` rounds scores down before pairs are counted."""
-    samples = reference.attach(samples, references, scoring)
+    # Only the whole population has a curve, so a segment needs no cuts beyond the fixed ones.
+    samples = reference.attach(samples, references.with_columns(pl.when(WHOLE_POPULATION).then("cuts")), scoring)
     cuts = cut_scores(oriented(samples, scoring.higher_is_positive), scoring) if scoring.cuts else []
     plain, weighted, of_task = _tally(samples, scoring, cuts, bin_width), reweighted(samples), {}
     if weighted is not None:
@@ -61,23 +66,28 @@ def tally(
 
 
 def _tally(samples: pl.DataFrame, scoring: Scoring, cuts: list[pl.Series], bin_width: float | None) -> Tables:
-    windows, binned = samples.select(WINDOW), bins.bin_lists(samples)
-    sums = [windows, samples.select(*SET_ASIDE, **counts(samples)), calibration_sums(samples, scoring)]
-    tables = Tables(
-        pl.concat([*sums, bins.psi(binned).to_frame()], how="horizontal"), score_bins=windows.hstack(binned)
-    )
     if scoring.task != "binary":
-        return tables
+        return _of_scores(samples, scoring)
     paired = ranked = oriented(samples, scoring.higher_is_positive)
     if bin_width:
         rounded = samples.with_columns(col(*CLASSES).list.eval((pl.element() * (1 / bin_width)).floor()))
         paired = oriented(rounded, scoring.higher_is_positive)
-    whole = ranked if ranked.select(WHOLE_POPULATION.all()).item() else ranked.filter(WHOLE_POPULATION)
+    is_large = len(flat(paired["negative"])) > LARGE_BATCH
+    with ThreadPoolExecutor(1) as beside:
+        ranks = beside.submit(rank_sums, paired).result if is_large else partial(rank_sums, paired)
+        tables, curves = _of_scores(samples, scoring), flagged(ranked, col("cuts") * scoring.sign)
     return tables._replace(
-        metrics=tables.metrics.hstack(rank_sums(paired)),
-        confusion=confusion_counts(ranked, scoring, cuts),
-        curves=whole.select(*WINDOW, "cuts").hstack(flagged(whole, col("cuts") * scoring.sign)),
+        metrics=tables.metrics.hstack(ranks()),
+        confusion=confusion_counts(ranked, curves, scoring, cuts),
+        curves=samples[[*WINDOW, "cuts"]].hstack(curves).filter(WHOLE_POPULATION),
     )
+
+
+def _of_scores(samples: pl.DataFrame, scoring: Scoring) -> Tables:
+    """What every task has: counts, calibration and bins."""
+    windows, binned = samples[WINDOW], bins.bin_lists(samples)
+    sums = [*samples.select(*SET_ASIDE, **counts(samples)), *calibration_sums(samples, scoring), bins.psi(binned)]
+    return Tables(windows.hstack(sums), score_bins=windows.hstack(binned))
 
 
 def figures(batches: Sequence[Tallies], scoring: Scoring, *, has_reference: bool = True) -> Tables:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import polars as pl
 from polars import col
 
-from scorewatch.metrics.samples import CLASSES, WEIGHTS, below, per_window, pool
+from scorewatch.metrics.lists import Lists
+from scorewatch.metrics.samples import CLASSES, WEIGHTS, pool, search
 from scorewatch.metrics.weights import is_weighted, running_total
 
 
@@ -22,6 +23,6 @@ def scores_at(every: pl.DataFrame, positions: pl.Expr) -> pl.Series:
     """The scores of `merged` samples at a list of zero-based positions. A row of weight n fills n of them."""
     found = every.with_columns(at=positions)
     if is_weighted(every):
-        starts = found.select("at", starts=running_total("unlabelled"))
-        found = found.with_columns(per_window(starts, at=below("starts", "at", "included") - 1))
+        [after] = search(found.select(running_total("unlabelled")), found["at"], "included")
+        found = found.with_columns(at=Lists(after - 1, Lists.of(found["at"]).windows).series())
     return found.select(col("unlabelled").list.gather(col("at"), null_on_oob=True)).to_series()

@@ -4,18 +4,20 @@ Each distinct positive score is searched for in the sorted negatives. That gives
 below it and tied with it, from which every figure here follows in O(n log n), with exact counts.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from polars import col
 
-from scorewatch.metrics.lists import Lists, flat
-from scorewatch.metrics.samples import Ties, below, per_window, ratio
+from scorewatch.metrics.lists import Lists
+from scorewatch.metrics.samples import ratio, search
 from scorewatch.metrics.stretches import Array, Windows, divide
-from scorewatch.metrics.weights import is_weighted, running_total
+from scorewatch.metrics.weights import before, in_all
 
 Z_95 = 1.959963984540054
+Pair = tuple[Array, Array]
 
 
 class _Place(NamedTuple):
@@ -29,26 +31,30 @@ class _Place(NamedTuple):
 
 def rank_sums(samples: pl.DataFrame) -> pl.DataFrame:
     """Pair counts, and the sums behind `rank_figures`, for each row of oriented samples."""
-    steps, *positions = _positions(samples)
-    p, n = _weighed(samples, steps, *positions)
+    steps, positions = _positions(samples)
+    p, n = _weighed(samples, steps, positions)
     n1, n0 = steps.spread(p.total), steps.spread(n.total)
-    positives, not_lower = p.hi - p.lo, n1 - p.lo
-    concordant, tied = steps.sum(positives * n.lo), steps.sum(positives * (n.hi - n.lo))
+    positives, negatives, not_lower = p.hi - p.lo, n.hi - n.lo, n1 - p.lo
+    concordant, tied = steps.sum(positives * n.lo), steps.sum(positives * negatives)
     auc = divide(concordant + tied / 2, p.total * n.total, otherwise=0)
     # DeLong counts a row by its frequency, and the infinitesimal jackknife by its squared sample weight.
     jackknife = samples.schema.get("positive_weight") == pl.List(pl.Float64)
-    repeated_p, repeated_n = _weighed(samples, steps, *positions, power=2) if jackknife else (p, n)
+    rp, rn = _weighed(samples, steps, positions, power=2) if jackknife else (p, n)
+    repeated_positives, repeated_negatives = (rp.hi - rp.lo, rn.hi - rn.lo) if jackknife else (positives, negatives)
+
     # The variances are those of each row's placement: the share of the other class that it outranks.
-    beats = (n.lo + n.hi) / 2 - steps.spread(auc * n.total)
-    beaten_by = not_lower - steps.spread(auc * p.total)
-    between, on_a_tie = repeated_n.lo - steps.previous(repeated_n.hi), repeated_n.hi - repeated_n.lo
-    negative_spread = steps.sum(between * beaten_by**2 + on_a_tie * (beaten_by - positives / 2) ** 2)
-    above_all = repeated_n.total - steps.max(repeated_n.hi)
+    def spread_of(beaten: Array, repeats: Array, other: _Place) -> Array:
+        squares = steps.sum((beaten - steps.spread(auc * other.total)) ** 2 * repeats)
+        return divide(squares, other.total**2.0, otherwise=0)
+
+    negative_spread = spread_of(not_lower, rn.lo - steps.previous(rn.hi), p) + (rn.total - steps.max(rn.hi)) * auc**2
+    if negatives.any():
+        negative_spread += spread_of(not_lower - positives / 2, repeated_negatives, p)
     sums = {
         "concordant": concordant,
         "tied": tied,
-        "positive_spread": divide(steps.sum((repeated_p.hi - repeated_p.lo) * beats**2), n.total**2.0, otherwise=0),
-        "negative_spread": divide(negative_spread, p.total**2.0, otherwise=0) + above_all * auc**2,
+        "positive_spread": spread_of(negatives / 2 + n.lo, repeated_positives, n),
+        "negative_spread": negative_spread,
         "precision_sum": steps.sum(positives * divide(not_lower, not_lower + (n0 - n.lo), otherwise=0)),
         "widest_gap": steps.max(np.maximum(n.lo * n1 - p.lo * n0, p.hi * n0 - n.hi * n1)),
         "lost_freedom": np.full(len(samples), 0 if jackknife else 1),
@@ -56,37 +62,28 @@ def rank_sums(samples: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame(sums)
 
 
-def _positions(samples: pl.DataFrame) -> tuple[Windows, _Place, _Place]:
+def _positions(samples: pl.DataFrame) -> tuple[Windows, dict[str, Pair]]:
     """The windows of the distinct positive scores, and where those stand among the positives and the negatives."""
     positive, negative = Lists.of(samples["positive"]), Lists.of(samples["negative"])
     runs = positive.windows.runs(positive.values)
     steps, distinct = positive.windows.among(runs), positive.values.take(runs.starts)
 
-    def search(scores: Lists, ties: Ties) -> Array:
-        lists = pl.DataFrame({"negative": samples["negative"], "scores": scores.series()})
-        return flat(per_window(lists, at=below("negative", "scores", ties))["at"])
-
-    lo = hi = search(Lists(distinct, steps), "excluded")
+    [lo] = [hi] = search(samples[["negative"]], Lists(distinct, steps).series(), "excluded")
     # Only a score that equals the next negative needs a second search.
     next_at = lo + steps.spread(negative.windows.starts)
-    is_tied = negative.values.take(next_at, mode="clip") == distinct if len(negative.values) else np.False_
-    if is_tied.any():
+    if len(negative.values) and (is_tied := negative.values.take(next_at, mode="clip") == distinct).any():
         hi = lo.copy()
-        hi[is_tied] = search(Lists(distinct[is_tied], Windows.of_sizes(steps.sum(is_tied))), "included")
+        tied = Lists(distinct[is_tied], Windows.of_sizes(steps.sum(is_tied))).series()
+        [hi[is_tied]] = search(samples[["negative"]], tied, "included")
     first = steps.spread(positive.windows.starts)
-    among_positives = _Place(runs.starts - first, runs.ends - first, positive.windows.sizes)
-    return steps, among_positives, _Place(lo, hi, negative.windows.sizes)
+    return steps, {"positive": (runs.starts - first, runs.ends - first), "negative": (lo, hi)}
 
 
-def _weighed(samples: pl.DataFrame, steps: Windows, p: _Place, n: _Place, power: int = 1) -> tuple[_Place, _Place]:
+def _weighed(samples: pl.DataFrame, steps: Windows, positions: dict[str, Pair], power: int = 1) -> Iterator[_Place]:
     """Positions as the weight of the rows before them."""
-
-    def weighed(name: str, place: _Place) -> _Place:
-        totals, windows = Lists.of(samples.select(running_total(name, power)).to_series())
-        first = steps.spread(windows.starts)
-        return _Place(totals[first + place.lo], totals[first + place.hi], totals[windows.ends - 1])
-
-    return (weighed("positive", p), weighed("negative", n)) if is_weighted(samples) else (p, n)
+    for name, ends in positions.items():
+        lo, hi = (before(samples, name, Lists(end, steps), power) for end in ends)
+        yield _Place(lo, hi, in_all(samples, name, power))
 
 
 def rank_figures(sums: pl.DataFrame) -> pl.DataFrame:

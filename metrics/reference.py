@@ -42,7 +42,9 @@ def distribution(samples: pl.DataFrame, scoring: Scoring) -> pl.DataFrame:
 def attach(samples: pl.DataFrame, references: pl.DataFrame, scoring: Scoring) -> pl.DataFrame:
     """Give each window its reference. One that has none keeps the configured bins, or else a single bin."""
     fixed = _floats(sorted({*scoring.fixed_cuts, *(ROUND_PROBABILITIES if scoring.is_probability else [])}))
-    references = references.with_columns(cuts=pl.concat_list("cuts", fixed).list.unique().list.sort())
+    references = references.with_columns(
+        cuts=pl.concat_list(col("cuts").fill_null([]), fixed).list.unique().list.sort()
+    )
     found = samples.select(SERIES).join(references, on=SERIES, how="left", maintain_order="left")
     edges = col("edges").fill_null(_floats(scoring.bins))
     return samples.hstack(found.select("reference_counts", "reference_weights", col("cuts").fill_null(fixed), edges))

@@ -30,7 +30,8 @@ class State(IntEnum):
 CLASSES = {"negative": State.NEGATIVE, "positive": State.POSITIVE, "unlabelled": State.UNLABELLED}
 SET_ASIDE = {"n_excluded": State.EXCLUDED, "n_duplicate": State.DUPLICATE}
 WEIGHTS = ("weight", "sample_weight")
-Ties = Literal["excluded", "included"]
+LONG_LISTS = 10**6  # bytes a window, beyond which a loop costs less than the copy that a grouped search makes
+_DECODED = {"cell": col("key").cast(pl.UInt32) // len(State), "state": col("key") % len(State)}
 
 
 def group(rows: pl.DataFrame, by: Sequence[str] = (), details: Sequence[str] = ()) -> pl.DataFrame:
@@ -39,11 +40,23 @@ def group(rows: pl.DataFrame, by: Sequence[str] = (), details: Sequence[str] = (
     Sorting bare scores per class is two to three times as fast as sorting rows by score.
     """
     window, weight = ["cell", *by], next((name for name in WEIGHTS if name in rows.columns), None)
-    decoded = {"cell": col("key") // len(State), "state": col("key") % len(State)}
+    is_one_window = not by and not weight and len(rows) > 0 and (rows["key"] < len(State)).all()
+    samples = _one_window(rows) if is_one_window else _windows(rows, by, weight)
+    if not details:
+        return samples
+    counted = rows.with_columns(**_DECODED).filter(col("state") <= State.UNLABELLED)
+    names = ["state", "score", *details, *([weight] if weight else [])]
+    return samples.join(
+        aggregate(counted, window, **{f"row_{name}": col(name) for name in names}), on=window, how="left"
+    )
+
+
+def _windows(rows: pl.DataFrame, by: Sequence[str], weight: str | None) -> pl.DataFrame:
+    window = ["cell", *by]
     lists = aggregate(rows, ["key", *by], score=col("score"), **({"weights": col(weight)} if weight else {}))
-    found = lists.select(*by, **decoded, size=size("score")).with_row_index("list").sort(window)
-    numbers = found.select(pl.struct(window).rle_id()).to_series().to_numpy()
-    samples = found.select(window)[np.flatnonzero(np.diff(numbers.astype(np.int64), prepend=-1))]
+    found = lists.select(*by, **_DECODED, size=size("score")).with_row_index("list").sort(window)
+    numbers = found.select(pl.struct(window).rle_id()).to_series().to_numpy().astype(np.int64)
+    samples = found[window][np.flatnonzero(np.diff(numbers, prepend=-1))]
     states, places = found["state"].to_numpy(), found["list"].to_numpy()
 
     def by_window(values: Array, state: State) -> Array:
@@ -54,19 +67,28 @@ def group(rows: pl.DataFrame, by: Sequence[str] = (), details: Sequence[str] = (
     sizes, columns = found["size"].to_numpy(), {}
     for name, state in CLASSES.items():
         own, windows = lists[places[states == state]], Windows.of_sizes(by_window(sizes, state))
-        columns[name] = _ascending(own["score"], windows)
+        columns[name] = _ascending(flat(own["score"]).copy(), windows)
         if weight:
             columns[f"{name}_{weight}"] = Lists(flat(_by_score(own, "score", "weights")), windows).series()
     counts = lists["weights"].list.sum().to_numpy()[places] if weight == "weight" else sizes
     columns |= {name: pl.Series(by_window(counts, state)) for name, state in SET_ASIDE.items()}
-    samples = samples.hstack(pl.DataFrame(columns))
-    if not details:
-        return samples
-    counted = rows.with_columns(**decoded).filter(col("state") <= State.UNLABELLED)
-    names = ["state", "score", *details, *([weight] if weight else [])]
-    return samples.join(
-        aggregate(counted, window, **{f"row_{name}": col(name) for name in names}), on=window, how="left"
-    )
+    return samples.hstack(pl.DataFrame(columns))
+
+
+def _one_window(rows: pl.DataFrame) -> pl.DataFrame:
+    """Filtering needs a third of the time and memory that grouping does."""
+    pieces, columns = list(rows[["key", "score"]].iter_slices(2**17)), {"cell": pl.Series([0], dtype=pl.UInt32)}
+    for name, state in (CLASSES | SET_ASIDE).items():
+        masks = [piece["key"] == state for piece in pieces]
+        windows = Windows.of_sizes(np.array([mask.sum() for mask in masks]))
+        if name in SET_ASIDE:
+            columns[name] = pl.Series([windows.n_rows])
+            continue
+        scores = np.empty(windows.n_rows)
+        for piece, mask, start, end in zip(pieces, masks, windows.starts, windows.ends, strict=True):
+            scores[start:end] = piece["score"].filter(mask).to_numpy()
+        columns[name] = _ascending(scores, Windows.of_sizes(np.array([len(scores)])))
+    return pl.DataFrame(columns)
 
 
 def pool(samples: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
@@ -80,13 +102,13 @@ def pool(samples: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
     )
     for name in CLASSES.keys() & lists:
         weights = [_by_score(pooled, name, f"{name}_{kind}") for kind in WEIGHTS if f"{name}_{kind}" in lists]
-        pooled = pooled.with_columns(*weights, _ascending(pooled[name], Lists.of(pooled[name]).windows).alias(name))
+        scores, windows = Lists.of(pooled[name])
+        pooled = pooled.with_columns(*weights, _ascending(scores.copy(), windows).alias(name))
     return pooled
 
 
-def _ascending(scores: pl.Series, windows: Windows) -> pl.Series:
-    """The lists' scores, cut up into `windows` and sorted in each."""
-    values = flat(scores).copy()
+def _ascending(values: Array, windows: Windows) -> pl.Series:
+    """Sort each window in place, and give them as lists."""
     # NumPy sorts with vector instructions, five times as fast as Polars. Each call costs under a microsecond.
     for start, end in zip(windows.starts.tolist(), windows.ends.tolist(), strict=True):
         values[start:end].sort()
@@ -97,6 +119,12 @@ def _by_score(lists: pl.DataFrame, scores: str, weights: str) -> pl.Series:
     """Ties are ordered by weight, so that sums never depend on the order of the rows."""
     own = col(weights).explode()
     return per_window(lists, **{weights: own.sort_by(col(scores).explode(), own)})[weights]
+
+
+def among(samples: pl.DataFrame, keys: pl.DataFrame) -> pl.DataFrame:
+    """A semi-join on the columns of `keys`, which copies no list if every window is kept."""
+    at = samples[keys.columns].with_row_index().join(keys, on=keys.columns, how="semi")["index"]
+    return samples if len(at) == len(samples) else samples[at]
 
 
 def flattened(samples: pl.DataFrame, *details: str) -> pl.DataFrame:
@@ -114,6 +142,11 @@ def oriented(samples: pl.DataFrame, higher_is_positive: bool) -> pl.DataFrame:
     return samples.with_columns(col(*CLASSES).list.eval(-pl.element()).list.reverse(), weights.list.reverse())
 
 
+def are_probabilities(samples: pl.DataFrame) -> bool:
+    within = (col(*CLASSES).list.first() >= 0) & (col(*CLASSES).list.last() <= 1)
+    return all(samples.select(within.all()).row(0))
+
+
 def size(*lists: str) -> pl.Expr:
     # Polars counts in 32 bits, and products of counts would wrap.
     return col(*lists).list.len().cast(pl.Int64)
@@ -125,10 +158,17 @@ def by_row(samples: pl.DataFrame, found: pl.DataFrame) -> pl.DataFrame:
     return every.join(found, on="row", how="left", maintain_order="left").drop("row")
 
 
-def below(scores: str, values: str, ties: Ties) -> pl.Expr:
-    """For `per_window`: how many of the sorted `scores` lie below each of `values`."""
+def search(scores: pl.DataFrame, values: pl.Series, ties: Literal["excluded", "included"]) -> list[Array]:
+    """For each column of sorted lists: how many of a window's scores lie below each of its `values`, flat."""
     side: Literal["left", "right"] = "left" if ties == "excluded" else "right"
-    return col(scores).explode().search_sorted(col(values).explode(), side).cast(pl.Int64)
+    if len(scores) and scores.estimated_size() > LONG_LISTS * len(scores):
+        return [
+            np.concatenate([own.search_sorted(at, side) for own, at in zip(lists, values, strict=True)], dtype=np.int64)
+            for lists in scores
+        ]
+    at = col("values").explode()
+    below = {f"below_{name}": col(name).explode().search_sorted(at, side) for name in scores.columns}
+    return [flat(found).astype(np.int64) for found in per_window(scores.hstack([values.alias("values")]), **below)]
 
 
 def per_window(samples: pl.DataFrame, **figures: pl.Expr) -> pl.DataFrame:

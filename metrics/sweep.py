@@ -6,7 +6,7 @@ from polars import col
 from scorewatch.configs.schema import Scoring
 from scorewatch.metrics import reference
 from scorewatch.metrics.confusion import confusion_figures, flagged
-from scorewatch.metrics.samples import CLASSES, below, oriented, per_window, size
+from scorewatch.metrics.samples import CLASSES, oriented, search, size
 from scorewatch.metrics.weights import counts, reweighted, total, with_ratios
 
 
@@ -27,17 +27,15 @@ def best_thresholds(samples: pl.DataFrame, higher_is_positive: bool) -> pl.Serie
     tried = ranked.hstack(flagged(ranked, col("lowest"), with_ties=True))
     f1 = col("tp") * 2.0 / (col("tp") + col("fp") + total(ranked, "positive"))
     best = tried.select(*CLASSES, lowest=pl.concat_list(col("lowest").list.get(f1.list.arg_max(), null_on_oob=True)))
-    kept = per_window(best, **{f"{name}_kept": below(name, "lowest", "excluded") for name in CLASSES})
-    highest_kept = pl.max_horizontal(
-        col(name).list.head(col(f"{name}_kept").list.first()).list.last() for name in CLASSES
-    )
+    kept = zip(CLASSES, search(best[list(CLASSES)], best["lowest"], "excluded"), strict=True)
+    highest_kept = pl.max_horizontal(col(name).list.head(pl.lit(pl.Series(n))).list.last() for name, n in kept)
     lowest = col("lowest").list.first()
     whole_number_below = pl.when(lowest.is_finite()).then(
         pl.min_horizontal(lowest.ceil() - 1, lowest - lowest.abs() * 1e-15)
     )
     threshold = pl.coalesce(pl.when(highest_kept.is_finite()).then(highest_kept), whole_number_below, 0.0)
     sign = 1.0 if higher_is_positive else -1.0
-    return best.hstack(kept).select(best=pl.when(lowest.is_not_null()).then(threshold * sign + 0.0)).to_series()
+    return best.select(best=pl.when(lowest.is_not_null()).then(threshold * sign + 0.0)).to_series()
 
 
 def threshold_table(samples: pl.DataFrame, scoring: Scoring) -> pl.DataFrame:

@@ -4,12 +4,13 @@ Searches give positions in the sorted scores. Without weights a position is a co
 the running total of the weights turns it into one, so a weight of a million costs no more than a weight of one.
 """
 
+import numpy as np
 import polars as pl
 from polars import col
 
-from scorewatch.metrics.lists import flat
+from scorewatch.metrics.lists import Lists, flat
 from scorewatch.metrics.samples import CLASSES, size
-from scorewatch.metrics.stretches import Array
+from scorewatch.metrics.stretches import Array, Windows
 
 PREDICTIONS = tuple(CLASSES)
 LABELLED = ("negative", "positive")
@@ -39,9 +40,18 @@ def running_total(name: str, power: int = 1) -> pl.Expr:
     return pl.concat_list(pl.lit(0, pl.Int64), col(f"{name}_weight").list.eval(pl.element().pow(power).cum_sum()))
 
 
-def before(samples: pl.DataFrame, name: str, positions: pl.Expr) -> pl.Expr:
-    """How many of a class's rows come before each of a list of positions."""
-    return running_total(name).list.gather(positions) if is_weighted(samples) else positions
+def before(samples: pl.DataFrame, name: str, positions: Lists, power: int = 1) -> Array:
+    """How many of a class's rows come before each of its windows' `positions`."""
+    if not is_weighted(samples):
+        return positions.values
+    totals, windows = Lists.of(samples.select(running_total(name, power)).to_series())
+    return totals.take(positions.windows.spread(windows.starts) + positions.values)
+
+
+def in_all(samples: pl.DataFrame, name: str, power: int = 1) -> Array:
+    """What `before` gives for the end of each window."""
+    sizes = Lists.of(samples[name]).windows.sizes
+    return before(samples, name, Lists(sizes, Windows.of_sizes(np.ones_like(sizes))), power)
 
 
 def times_weight(samples: pl.DataFrame, name: str, values: Array) -> Array:

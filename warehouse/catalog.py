@@ -87,6 +87,12 @@ class Catalog:
     def id_kinds(self) -> list[IdKind]:
         return shared_kinds(self.parts["id_kinds"].unique().to_list())
 
+    def days_that_may_repeat(self) -> pl.Series:
+        """The id index rules out predictions logged twice if it found none, and saw a model's day all together."""
+        parts = self.parts.select(*PART_KEY, col("no_repeats").fill_null(False), shard=col("shards").list.first())
+        seen = self.contents.join(parts, on=PART_KEY).select("model", "day", "no_repeats", "shard").unique()
+        return seen.filter(~col("no_repeats") | pl.struct("model", "day").is_duplicated())["day"].unique()
+
     def losses_since(self, earlier: Self) -> pl.Series:
         """The days that have lost source rows, as a purge would leave them, whatever the config makes of those rows."""
         shrank = col("rows_now").fill_null(0) < col("rows")
@@ -116,10 +122,3 @@ class Catalog:
 def shared_kinds(kinds_of_parts: list[list[IdKind]]) -> list[IdKind]:
     """How each id column is compared: as it is stored if all parts agree, or else as a number."""
     return [kinds[0] if len(set(kinds)) == 1 else "number" for kinds in zip(*kinds_of_parts, strict=False)]
-
-
-def only_days(contents: pl.DataFrame, parts: list[str]) -> list[dt.date] | None:
-    """The day of each of `parts`, if each has just one. No row's time then needs reading."""
-    days = contents.select("part", "day").unique()
-    day_of = dict(days.rows())
-    return [day_of[part] for part in parts] if len(days) == len(parts) and None not in day_of.values() else None

@@ -8,11 +8,11 @@ import polars as pl
 from polars import col
 
 from scorewatch.warehouse import id_index
-from scorewatch.warehouse.catalog import EARLIEST_DAY, LATEST_DAY, only_days
+from scorewatch.warehouse.catalog import EARLIEST_DAY, LATEST_DAY
 from scorewatch.warehouse.engine import literal, looked_up
 from scorewatch.warehouse.feed import Feed
 from scorewatch.warehouse.id_index import TAGS
-from scorewatch.warehouse.parallel import in_batches
+from scorewatch.warehouse.parallel import in_even_batches
 from scorewatch.warehouse.sources.columns import IdKind
 from scorewatch.warehouse.sources.reader import Reader
 
@@ -41,9 +41,10 @@ def index_predictions(feed: Feed, contents: pl.DataFrame, id_kinds: list[IdKind]
         model_bits = (len(models) - 1).bit_length()
         has_room = (last - first + 1) << model_bits <= TAGS
         model_bits = model_bits if has_room else 0
-        if days := only_days(held, parts):
-            offsets = pl.Series(days).to_physical().clip(0, TAGS - 1) - first
-            tag = looked_up(offsets * 2**model_bits, "part", "UBIGINT")
+        days = set(zip(held["part"], numbers.tolist(), strict=True))
+        if len(days) == len(parts):
+            day_of = dict(days)
+            tag = looked_up(((day_of[part] - first) << model_bits for part in parts), "part", "UBIGINT")
         else:
             tag = f"((least(greatest({_number(DAY)}, 0), {TAGS - 1}) - {first}) * {2**model_bits})::UBIGINT"
         tags = [tag, feed.model_number(models, kind="UBIGINT")] if model_bits else [tag]
@@ -78,7 +79,7 @@ def _in_groups(feed: Feed, counts: pl.DataFrame, index: Callable[[list[str], pl.
     # Counting a line as this many rows keeps a group within the index's tags.
     size = pl.max_horizontal(col("rows").sum(), pl.len() * (id_index.SHARD_ENTRIES // TAGS + 1))
     sizes: list[tuple[str, int]] = counts.group_by("part", maintain_order=True).agg(size=size).rows()
-    groups = in_batches(sizes, id_index.SHARD_ENTRIES)
+    groups = in_even_batches(sizes, id_index.SHARD_ENTRIES)
     return list(feed.engine.spread(lambda parts: index(parts, counts.filter(col("part").is_in(parts))), groups))
 
 

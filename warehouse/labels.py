@@ -7,7 +7,7 @@ import polars as pl
 from polars import col
 
 from scorewatch.configs.errors import DataError, listing
-from scorewatch.warehouse.engine import literals
+from scorewatch.warehouse.engine import literal
 from scorewatch.warehouse.sources.cells import MISSING_WORDS
 
 MOST_LABEL_SPELLINGS = 100
@@ -30,13 +30,14 @@ class Classes(NamedTuple):
     negative: list[str]
 
     def sql(self) -> str:
-        """1, 0 or NULL for a row's label."""
-
-        def among(spellings: list[str]) -> str:
-            numbers = [spelling for spelling in spellings if re.fullmatch(r"0|-?[1-9][0-9]{0,18}", spelling)]
-            return f"label_number IN ({', '.join(numbers) or 'NULL'}) OR label IN ({literals(spellings) or 'NULL'})"
-
-        return f"CASE WHEN {among(self.negative)} THEN 0::UTINYINT WHEN {among(self.positive)} THEN 1::UTINYINT END"
+        """1, 0 or NULL for a row's label. DuckDB drops the tests of whichever of its two columns is NULL."""
+        cases = ["WHEN false THEN NULL::UTINYINT"]
+        for value, spellings in enumerate([self.negative, self.positive]):
+            numbers = {each for each in map(meaning_of, spellings) if re.fullmatch(r"0|-?[1-9][0-9]{0,18}", each)}
+            tests = [f"label_number = {number}" for number in numbers]
+            tests += [f"label = {literal(spelling)}" for spelling in spellings]
+            cases += [f"WHEN {test} THEN {value}::UTINYINT" for test in tests]
+        return f"CASE {' '.join(cases)} END"
 
 
 def classify(found: pl.DataFrame, rules: LabelRules) -> Classes:

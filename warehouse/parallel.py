@@ -2,8 +2,10 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import accumulate
+from operator import call
 from typing import TypeVar
 
 import polars as pl
@@ -37,6 +39,12 @@ def spread(work: Callable[[Item], Result], items: Iterable[Item], most: int = MO
         pool.shutdown(cancel_futures=True)
 
 
+def together(*jobs: Callable[[], Result]) -> list[Result]:
+    """Run a few jobs at once, each on a thread of its own."""
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        return list(pool.map(call, jobs))
+
+
 def in_batches(sized: Iterable[tuple[Item, int]], limit: int) -> list[list[Item]]:
     """Runs of items whose sizes add up to at most `limit`. A larger item is a run of its own."""
     batches: list[list[Item]] = []
@@ -48,3 +56,16 @@ def in_batches(sized: Iterable[tuple[Item, int]], limit: int) -> list[list[Item]
         batches[-1].append(item)
         held += size
     return batches
+
+
+def in_even_batches(sized: Sequence[tuple[Item, int]], limit: int) -> list[list[Item]]:
+    """Like `in_batches`, but about equal and as many for each thread, so that none idles at the end."""
+    batches, total = in_batches(sized, limit), sum(size for _, size in sized)
+    if len(batches) <= 1:
+        return batches
+    count = len(batches) + -len(batches) % workers_for(MOST_WORKERS)
+    shares: dict[int, list[tuple[Item, int]]] = {}
+    for (item, size), end in zip(sized, accumulate(size for _, size in sized), strict=True):
+        shares.setdefault((end - size // 2 - 1) * count // total, []).append((item, size))
+    even = [batch for share in shares.values() for batch in in_batches(share, limit)]
+    return even if len(even) <= count else batches

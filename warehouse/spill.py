@@ -6,6 +6,8 @@ from threading import Lock
 
 import polars as pl
 
+from scorewatch.metrics.samples import among
+
 IN_MEMORY_BYTES = 96 * 2**20
 APART_BYTES = 2**20  # a model's samples of this size are kept apart, so that taking them reads no other model's
 DAY = ["model", "date"]
@@ -39,6 +41,5 @@ class Spill:
         for (index,), own in wanted.sort("piece").partition_by("piece", as_dict=True).items():
             piece = self._pieces[index]
             samples = pl.read_ipc(piece) if isinstance(piece, Path) else piece
-            at = samples.select(*DAY, "segment").with_row_index().join(own, on=[*DAY, "segment"], how="semi")["index"]
-            found.append(samples if len(at) == len(samples) else samples[at])
+            found.append(among(samples, own.drop("piece")))
         return pl.concat(found, how="vertical_relaxed") if found else pl.DataFrame()

@@ -101,6 +101,8 @@ def conform(frame: pl.DataFrame, wanted: pl.Schema) -> pl.DataFrame:
     """The schema's columns in its order and types. Those that the frame lacks are NULL."""
     if frame.is_empty():
         return wanted.to_frame()
+    if frame.schema == wanted:
+        return frame
     present = {column.name: column for column in frame}
-    nothing = pl.repeat(None, len(frame), eager=True)
+    nothing = pl.Series().clear(len(frame))
     return pl.DataFrame({name: present.get(name, nothing).cast(dtype) for name, dtype in wanted.items()})

@@ -7,8 +7,10 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import scorewatch
-from scorewatch.flows import sampler
+from scorewatch.flows import batches, sampler
+from scorewatch.metrics import measure, samples
 from scorewatch.warehouse import id_index, memory, spill
+from scorewatch.warehouse.sources import parquet
 from tests import brute_force
 from tests.project import at, cases, day, monitor
 
@@ -41,7 +43,13 @@ def test_batch_sizes_and_spilling_change_no_figure(project, monkeypatch):
     project.write_days(range(35)).configure(monitor({"model": "region"}, **EVERYTHING)).backfill()
     for module, name, value in [
         (sampler, "BATCH_ROWS", 300),
-        (sampler, "RESCANNING_BATCH_ROWS", 200),
+        (batches, "BATCH_ROWS", 300),
+        (batches, "RESCANNING_BATCH_ROWS", 200),
+        (batches, "JOIN_OUTCOMES", 50),
+        (samples, "LONG_LISTS", 0),
+        (measure, "LARGE_BATCH", 0),
+        (id_index, "BLOCK_ENTRIES", 7),
+        (parquet, "LEAST_BYTES_TO_ASK", 0),
         (spill, "IN_MEMORY_BYTES", 2_000),
         (spill, "APART_BYTES", 100),
         (id_index, "SHARD_ENTRIES", 300),

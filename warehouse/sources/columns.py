@@ -5,7 +5,7 @@ local, utc                      the prediction's time on the project's wall cloc
 score                           DOUBLE, NULL where it is missing or NaN
 model, segment0, segment1...    VARCHAR
 observable                      BOOLEAN
-label, label_number             BIGINT in the second if the column holds integers, and else VARCHAR in the first
+label, label_number             a label as VARCHAR, or else as an integer or BOOLEAN. The other of the two is NULL
 outcome_local, outcome_utc      the outcome's time
 whole_day                       whether the outcome's time is only a date
 """
@@ -195,17 +195,19 @@ class _Column:
         if self.own in self._scan.untyped:
             return self.sql
         if self._type in ("FLOAT", "DOUBLE", "DECIMAL"):
-            # Pandas stores labels and integer ids that have gaps as floats, and a pattern is slow.
-            whole = f"abs({self.sql}) < 1e7 AND {self.sql} = floor({self.sql})"
-            other = rf"nullif(regexp_replace({self.sql}::VARCHAR, '\.0+$', ''), 'nan')"
-            return f"CASE WHEN {whole} THEN {self.sql}::INTEGER::VARCHAR ELSE {other} END"
+            return rf"nullif(regexp_replace({self.sql}::VARCHAR, '\.0+$', ''), 'nan')"
         if self._type.startswith("TIMESTAMP"):
             return f"replace({self.sql}::TIMESTAMP::VARCHAR, ' 00:00:00', '')"
         return f"nullif({self._cells.sql}, '')" if empty_is_null else self._cells.sql
 
     def label(self) -> tuple[str, str]:
         """As text or as a number. Formatting every number would cost more than reading it."""
-        return ("NULL::VARCHAR", f"{self.sql}::BIGINT") if self._type in _INTEGERS else (self.text(), "NULL::BIGINT")
+        if self._type in (*_INTEGERS, "BOOLEAN"):
+            return "NULL::VARCHAR", self.sql
+        if self._type in ("FLOAT", "DOUBLE"):  # as pandas stores integers that have gaps
+            number = f"CASE WHEN {self.sql} = 0 THEN 0::TINYINT WHEN {self.sql} = 1 THEN 1::TINYINT END"
+            return f"CASE WHEN {self.sql} <> 0 AND {self.sql} <> 1 THEN {self.text()} END", number
+        return self.text(), "NULL::BOOLEAN"
 
     def feature(self, numeric: Collection[str]) -> str:
         return self.number() if self._type in _NUMBERS or self.own in numeric else self.text()

@@ -57,20 +57,18 @@ def row_groups(scan: Scan, parts: Collection[str], time: str, model: str | None,
         if part in parts and Path(file).stat().st_size >= LEAST_BYTES_TO_ASK
     }
 
-    def shared(column: str | None, value: str) -> str:
+    def shared(column: str | None, kind: str) -> str:
         # DuckDB takes a column from a folder's name, as in day=2026-01-31/, even if the file has one too.
         if column is None or column_key(column) in map(column_key, partitions(scan.files[0])):
-            return "NULL"
-        lowest, highest = (
-            value.format(f"try_cast(stats_{end}_value AS {scan.types[column]})") for end in ("min", "max")
-        )
-        return f"min({lowest}) FILTER (path_in_schema = {literal(column)} AND stats_null_count = 0 AND {lowest} = {highest})"
+            return f"NULL::{kind}"
+        low, high = (f"try_cast(stats_{end}_value AS {scan.types[column]})::{kind}" for end in ("min", "max"))
+        return f"min({low}) FILTER (path_in_schema = {literal(column)} AND stats_null_count = 0 AND {low} = {high})"
 
     if not files:
         return ROW_GROUPS.to_frame()
     found = engine.frame(
-        f"""SELECT file_name AS part, min(row_group_num_rows) AS rows, {shared(time, "{}::TIMESTAMP::DATE")}::DATE AS day,
-            nullif({shared(model, "{}")}::VARCHAR, '') AS model
+        f"""SELECT file_name AS part, min(row_group_num_rows) AS rows, {shared(time, "TIMESTAMP::DATE")} AS day,
+            nullif({shared(model, "VARCHAR")}, '') AS model
         FROM parquet_metadata({file_list(files)}) WHERE row_group_num_rows > 0 GROUP BY file_name, row_group_id"""
     )
     return found.with_columns(pl.col("part").replace_strict(files))

@@ -52,6 +52,8 @@ def main() -> None:
     # NumPy does no linear algebra here, and starting those threads takes time from real work.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # looking for them reads every package's metadata
+    # With one arena Polars' threads reuse each other's memory, and fresh memory is slow to touch.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,dirty_decay_ms:5000")
     # Importing makes many objects and no garbage. Looking for some, also at exit, is a tenth of a short run.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)

@@ -17,7 +17,7 @@ from scorewatch.configs.sources import SourceConfig
 from scorewatch.evaluation.question import Question, fields_of, listed, scores_of, scoring_of, validated
 from scorewatch.flows.grouping import refuse_overflow
 from scorewatch.flows.one_off import read_rows
-from scorewatch.metrics.samples import CLASSES, State, group
+from scorewatch.metrics.samples import State, are_probabilities, group
 from scorewatch.warehouse.engine import Engine
 from scorewatch.warehouse.fields import Fields
 from scorewatch.warehouse.sources.base import Source
@@ -75,11 +75,10 @@ def prepare(data: Data, question: Question) -> Evaluation:
     found = [_grouped(rows, fields, groups, paired=bool(others))]
     for column, name in others.items():
         state = pl.when(col(column).is_null()).then(State.EXCLUDED).otherwise(col("label").fill_null(State.UNLABELLED))
-        rescored = rows.with_columns(key=state.cast(pl.UInt32), score=col(column).fill_null(0))
+        rescored = rows.with_columns(key=state.cast(rows["key"].dtype), score=col(column).fill_null(0))
         found.append(_grouped(rescored, replace(fields, score=name), groups, paired=True))
     samples = pl.concat(found)
-    within = (col(*CLASSES).list.first() >= 0) & (col(*CLASSES).list.last() <= 1)
-    if all(samples.select(within.all()).row(0)):
+    if are_probabilities(samples):
         scoring = scoring_of(question, "probability")
     return Evaluation(samples, scoring, fields, groups, question.bin_width)
 

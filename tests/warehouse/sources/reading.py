@@ -5,6 +5,7 @@ from pathlib import Path
 
 from scorewatch.configs.sources import SourceConfig
 from scorewatch.warehouse.engine import Engine
+from scorewatch.warehouse.labels import SPELLING
 from scorewatch.warehouse.sources.columns import Columns
 from scorewatch.warehouse.sources.opening import open_source
 from scorewatch.warehouse.sources.reader import Reader
@@ -20,4 +21,5 @@ def read(source, settings=(), only=None, **wanted):
         if reader.absence:
             raise reader.absence
         with reader.explaining():
-            return engine.frame(f"SELECT * EXCLUDE (part) FROM ({reader.select(parts)}) ORDER BY ALL")
+            kept = f"(part, label_number) REPLACE ({SPELLING} AS label)" if columns.label else "(part)"
+            return engine.frame(f"SELECT * EXCLUDE {kept} FROM ({reader.select(parts)}) ORDER BY ALL")
