@@ -74,10 +74,10 @@ class Engine:
         self._frames = {**self._frames, table: frame}
         return table
 
-    def cursor(self, sql: str = "") -> duckdb.DuckDBPyConnection:
+    def cursor(self, sql: str = "", **frames: object) -> duckdb.DuckDBPyConnection:
         cursor = self.connection.cursor()
         cursor.execute("SET enable_progress_bar = false")
-        for table, frame in self._frames.items():
+        for table, frame in (self._frames | frames).items():
             if table in sql:
                 cursor.register(table, frame)
         return cursor
@@ -89,8 +89,9 @@ class Engine:
     def types(self, sql: str) -> dict[str, str]:
         return {name: kind for name, kind, *_ in self.rows(f"DESCRIBE {sql}")}
 
-    def frame(self, sql: str) -> pl.DataFrame:
-        with self.cursor(sql) as cursor:
+    def frame(self, sql: str, **frames: object) -> pl.DataFrame:
+        """`frames` are tables for this query alone."""
+        with self.cursor(sql, **frames) as cursor:
             return pl.DataFrame(cursor.sql(sql))
 
     def chunks(self, sql: str) -> Iterator[pl.DataFrame]:

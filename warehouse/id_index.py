@@ -57,10 +57,11 @@ def write_shards(
     return shards, distinct
 
 
-def has_repeats(hashes: pl.Series) -> bool:
+def repeated(hashes: pl.Series) -> pl.Series:
+    """The values that occur more than once."""
     ascending = np.concatenate([piece.to_numpy() for piece in hashes.get_chunks()])
     ascending.sort()
-    return not _starts_run(ascending).all()
+    return pl.Series(ascending[~_starts_run(ascending)]).unique()
 
 
 def link(predictions: Sequence[Path], outcomes: Sequence[Path]) -> pl.DataFrame:

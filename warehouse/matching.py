@@ -37,9 +37,14 @@ class Matcher:
         Of the outcomes that belong to a prediction the latest wins, and any with a time is later than one without.
         """
         seen = f"coalesce(outcome_utc, {UNDATED})" if self.feed.dates_outcomes else UNDATED
-        rows = f"""WITH p AS MATERIALIZED (SELECT *, row_number() OVER () AS nth FROM ({predictions})),
+        once = (
+            f"FROM (FROM ({predictions}) ANTI JOIN repeated USING ({self._ids})) LEFT JOIN single USING ({self._ids})"
+        )
+        decided = f"""WITH p AS MATERIALIZED (
+                SELECT *, row_number() OVER () AS nth FROM ({predictions}) SEMI JOIN repeated USING ({self._ids})
+            ),
             own AS MATERIALIZED (
-                SELECT nth, {seen} AS seen, said FROM p JOIN ({self._usable(outcomes)}) AS o USING ({self._ids})
+                SELECT nth, {seen} AS seen, said FROM p JOIN o USING ({self._ids})
                 WHERE {self._observable} AND {self._belongs()}
             ),
             latest AS (SELECT nth, max(seen) AS seen, min(said) <> max(said) AS disputed FROM own GROUP BY nth),
@@ -48,31 +53,29 @@ class Matcher:
                 FROM own JOIN latest USING (nth, seen) GROUP BY nth, disputed
             )
             FROM p LEFT JOIN decided USING (nth)"""
-        return self._labelled(rows, f"CASE WHEN undecided THEN {self._conflict()} ELSE said END")
+        # Deciding is slow, so the ids with one outcome still take a plain join.
+        return f"""WITH o AS MATERIALIZED ({self._usable(outcomes)}),
+            repeated AS MATERIALIZED (SELECT {self._ids} FROM o GROUP BY ALL HAVING count(*) > 1),
+            single AS (FROM o ANTI JOIN repeated USING ({self._ids}))
+            {self._labelled(once, self._if_it_belongs)}
+            UNION ALL BY NAME
+            {self._labelled(decided, f"CASE WHEN undecided THEN {self._conflict()} ELSE said END")}"""
 
-    def with_state(self, labelled: str, *, deduplicate: bool = False) -> str:
+    def with_state(self, labelled: str) -> str:
         """Add `state`, the State that a prediction counts as."""
-        state = self.feed.fields.state
-        if not deduplicate:
-            return f"SELECT *, {state} AS state FROM ({labelled})"
+        return f"SELECT *, {self.feed.fields.state} AS state FROM ({labelled})"
+
+    def with_copies_marked(self, labelled: str) -> str:
+        """Like `with_state`, but all copies of a prediction save one count as duplicates. This is slow."""
         same = f"{self._ids}, first_key, utc, score"
         own_time = ["outcome_utc DESC NULLS LAST"] if self.feed.dates_outcomes and not self.feed.outcomes else []
         order = ", ".join(["label IS NULL", *own_time, *self.feed.segments, *self.feed.fields.selected.values()])
         rival = "outcome_utc IS NOT DISTINCT FROM first(outcome_utc) OVER copies AND " if own_time else ""
-        # Only labels in the prediction table can conflict here. Others differ if a plain join multiplied the rows,
-        # which the pull finds out by counting them.
-        differs = "false" if self.feed.outcomes else f"{rival}label <> first(label) OVER copies"
-        # Windows are slow, so only rows whose hash repeats go through one.
-        return f"""WITH every AS MATERIALIZED (
-                SELECT *, {self.row_hash} AS row_hash, {self.feed.has_id} AND score IS NOT NULL AS comparable
-                FROM ({labelled})
-            ), repeated AS MATERIALIZED (SELECT row_hash FROM every WHERE comparable GROUP BY ALL HAVING count(*) > 1)
-            SELECT *, {state} AS state FROM every ANTI JOIN repeated USING (row_hash)
-            UNION ALL
-            SELECT *, CASE WHEN NOT comparable OR row_number() OVER copies = 1 THEN {state}
-                WHEN {differs} THEN {self._conflict()}
-                ELSE {State.DUPLICATE:d} END
-            FROM every SEMI JOIN repeated USING (row_hash) WINDOW copies AS (PARTITION BY {same} ORDER BY {order})"""
+        comparable = f"{self.feed.has_id} AND score IS NOT NULL"
+        return f"""SELECT *, CASE WHEN NOT ({comparable}) OR row_number() OVER copies = 1 THEN {self.feed.fields.state}
+                WHEN {rival}label <> first(label) OVER copies THEN {self._conflict()}
+                ELSE {State.DUPLICATE:d} END AS state
+            FROM ({labelled}) WINDOW copies AS (PARTITION BY {same} ORDER BY {order})"""
 
     @property
     def row_hash(self) -> str:

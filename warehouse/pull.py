@@ -11,10 +11,8 @@ from scorewatch.metrics.samples import State
 from scorewatch.warehouse.catalog import Catalog
 from scorewatch.warehouse.engine import aliased, literal, literals, looked_up
 from scorewatch.warehouse.feed import Feed
-from scorewatch.warehouse.id_index import has_repeats
+from scorewatch.warehouse.id_index import repeated
 from scorewatch.warehouse.matching import Matcher
-
-_CHECKS = ("row_hash", "disputed")
 
 
 class Cells(NamedTuple):
@@ -42,13 +40,16 @@ class Pull(NamedTuple):
 class Puller:
     """Most tables repeat neither outcomes nor predictions, so days are first pulled as if none did.
 
-    A count and a hash per row show when that was wrong. They are then pulled again, as are all later ones.
+    Too many rows show that outcomes repeat. Those days are pulled again with a slower join, as are all later ones.
+    A hash per row shows which predictions may be copies, and only those are looked at again.
     """
 
     def __init__(self, feed: Feed, catalog: Catalog, as_of: dt.date) -> None:
         self._feed, self._catalog, self._id_kinds = feed, catalog, catalog.id_kinds
         self._matcher = Matcher(feed, feed.fields.classify(catalog.labels), as_of)
-        self._outcomes_repeat = self._predictions_repeat = False
+        self._outcomes_repeat = False
+        as_read = {name: name for name in (*feed.segments, *feed.pairing)}
+        self._columns = {"key": "first_key + state"} | feed.fields.selected | as_read
         held = catalog.contents.group_by("part").agg(col("day", "model").unique()).rows()
         self._days_in: dict[str, list[dt.date | None]] = {part: days for part, days, _ in held}
         self._models_in: dict[str, list[str]] = {part: models for part, _, models in held}
@@ -56,27 +57,20 @@ class Puller:
 
     def rows(self, pull: Pull) -> pl.DataFrame:
         """Rows of `key`, `score` and segments, as `samples.group` takes them."""
-        may_repeat = not self._may_repeat.isdisjoint(pull.days)
         with self._feed.explaining():
-            while True:
-                grouped = self._outcomes_repeat and bool(pull.outcome_parts)
-                deduplicated = may_repeat and self._predictions_repeat
-                rows = self._feed.engine.frame(
-                    self._query(pull, grouped, deduplicated, hashed=may_repeat and not deduplicated)
-                )
-                if len(rows) > pull.rows and pull.outcome_parts and not grouped:
-                    self._outcomes_repeat = True
-                elif len(rows) != pull.rows or rows["key"].has_nulls():
-                    raise TransientError(f"{self._feed.predictions.source.where} changed while it was read. Run again.")
-                elif "row_hash" in rows.columns and has_repeats(rows["row_hash"]):
-                    self._predictions_repeat = True
-                else:
-                    break
+            predictions, grouped = self._predictions(pull), self._outcomes_repeat and bool(pull.outcome_parts)
+            rows = self._first_look(pull, predictions, grouped)
+            if len(rows) > pull.rows and pull.outcome_parts and not grouped:
+                grouped = self._outcomes_repeat = True
+                rows = self._first_look(pull, predictions, grouped)
+            self._require_all(pull, rows)
             if "disputed" in rows.columns and rows["disputed"].any():
                 self._refuse_ambiguous_ids(pull)
-        return self._feed.fields.checked(
-            rows[[name for name in rows.columns if name not in _CHECKS]], self._where(pull)
-        )
+            if "row_hash" in rows.columns and len(suspects := repeated(rows["row_hash"])):
+                others = rows.filter(~col("row_hash").is_in(suspects.implode()))[list(self._columns)]
+                rows = pl.concat([others, self._with_copies_marked(pull, predictions, grouped, suspects)])
+                self._require_all(pull, rows)
+        return self._feed.fields.checked(rows[list(self._columns)], self._where(pull))
 
     def refuse_improbable_scores(self, pull: Pull) -> None:
         """If the pull has any."""
@@ -94,24 +88,25 @@ class Puller:
             f'scores, or set score_type = "rank" in [monitors.{self._feed.name}] if they are points or logits.'
         )
 
-    def _query(self, pull: Pull, grouped: bool, deduplicated: bool, *, hashed: bool) -> str:
-        feed, matcher = self._feed, self._matcher
-        columns = [
-            "first_key + state AS key",
-            aliased(feed.fields.selected),
-            *feed.segments,
-            *feed.pairing,
-        ]
-        if hashed:
-            columns.append(f"{matcher.row_hash} AS row_hash")
-        if grouped and not feed.monitor.horizon:
-            columns.append("disputed")
-        rows = matcher.with_state(self._labelled(pull, grouped), deduplicate=deduplicated)
+    def _first_look(self, pull: Pull, predictions: str, grouped: bool) -> pl.DataFrame:
+        columns = self._columns | ({"disputed": "disputed"} if grouped and not self._feed.monitor.horizon else {})
+        columns |= {} if self._may_repeat.isdisjoint(pull.days) else {"row_hash": self._matcher.row_hash}
+        rows = self._matcher.with_state(self._labelled(pull, predictions, grouped))
         # One row too many shows that the join multiplies rows, and all of them might not fit in memory.
-        return f"SELECT {', '.join(columns)} FROM ({rows}) LIMIT {pull.rows + 1}"
+        return self._feed.engine.frame(f"SELECT {aliased(columns)} FROM ({rows}) LIMIT {pull.rows + 1}")
 
-    def _labelled(self, pull: Pull, grouped: bool) -> str:
-        predictions, reader = self._predictions(pull), self._feed.outcomes
+    def _with_copies_marked(self, pull: Pull, predictions: str, grouped: bool, hashes: pl.Series) -> pl.DataFrame:
+        suspects = f"FROM ({predictions}) SEMI JOIN suspects ON suspect = {self._matcher.row_hash}"
+        rows = self._matcher.with_copies_marked(self._labelled(pull, suspects, grouped))
+        query = f"SELECT {aliased(self._columns)} FROM ({rows})"
+        return self._feed.engine.frame(query, suspects=hashes.to_frame("suspect"))
+
+    def _require_all(self, pull: Pull, rows: pl.DataFrame) -> None:
+        if len(rows) != pull.rows or rows["key"].has_nulls():
+            raise TransientError(f"{self._feed.predictions.source.where} changed while it was read. Run again.")
+
+    def _labelled(self, pull: Pull, predictions: str, grouped: bool) -> str:
+        reader = self._feed.outcomes
         if reader is None:
             return self._matcher.in_own_rows(predictions)
         if not pull.outcome_parts:
@@ -156,7 +151,7 @@ class Puller:
         predictions = self._scored(feed.predictions.select(parts, self._id_kinds))
         found = feed.engine.rows(
             f"""SELECT {feed.shown_id}, model FROM ({predictions})
-            SEMI JOIN (FROM ({self._labelled(pull, grouped=True)}) WHERE disputed) USING ({ids})
+            SEMI JOIN (FROM ({self._labelled(pull, self._predictions(pull), grouped=True)}) WHERE disputed) USING ({ids})
             WHERE local < {literal(self._matcher.as_of)} AND score IS NOT NULL
             GROUP BY {ids}, model HAVING min(utc) < max(utc) ORDER BY ALL LIMIT 1"""
         )
