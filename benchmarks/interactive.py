@@ -1,6 +1,5 @@
 """What a person waits for: python -m benchmarks.interactive"""
 
-import time
 from functools import partial
 
 import numpy as np
@@ -8,7 +7,7 @@ import polars as pl
 from sklearn.metrics import roc_auc_score
 
 import scorewatch
-from benchmarks.timing import DATA, SCOREWATCH, Cost, cost, side_by_side, workload
+from benchmarks.timing import DATA, SCOREWATCH, Cost, call_cost, cost, side_by_side, workload
 
 ROWS = 10_000_000
 QUERY = "select model, year(date), avg(auc) from metrics where segment = 'all' group by all order by all"
@@ -29,14 +28,10 @@ def evaluate() -> dict[str, Cost]:
     score = 1 / (1 + np.exp(2 - 1.3 * rng.normal(size=ROWS)))
     label = (rng.random(ROWS) < score).astype("int8")
 
-    def timed(call, *arguments) -> Cost:
-        started = time.perf_counter()
-        call(*arguments)
-        return Cost(time.perf_counter() - started, 0)
-
+    frame = pl.DataFrame({"score": score, "label": label})
     return side_by_side(
-        evaluate=partial(timed, scorewatch.evaluate, pl.DataFrame({"score": score, "label": label}), "score", "label"),
-        roc_auc_score=partial(timed, roc_auc_score, label, score),
+        evaluate=partial(call_cost, partial(scorewatch.evaluate, frame, "score", "label")),
+        roc_auc_score=partial(call_cost, partial(roc_auc_score, label, score)),
     )
 
 

@@ -6,7 +6,6 @@ python -m benchmarks.tasks
 
 import math
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
@@ -16,7 +15,7 @@ import polars as pl
 from scipy.stats import kendalltau
 from sklearn import metrics as sklearn
 
-from benchmarks.timing import Cost, side_by_side
+from benchmarks.timing import Cost, call_cost, side_by_side
 from scorewatch.metrics.kernels import multiclass, regression, survival
 
 ROWS = 1_000_000
@@ -29,9 +28,7 @@ def race(title: str, **contenders: Callable[[], float]) -> None:
     answers = []
 
     def cost(compute: Callable[[], float]) -> Cost:
-        started = time.perf_counter()
-        answers.append(compute())
-        return Cost(time.perf_counter() - started, gigabytes=math.nan)
+        return call_cost(lambda: answers.append(compute()))
 
     costs = side_by_side(**{name: partial(cost, compute) for name, compute in contenders.items()})
     if not math.isclose(min(answers), max(answers), rel_tol=1e-7):

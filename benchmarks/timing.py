@@ -1,5 +1,6 @@
 """Time whole processes side by side."""
 
+import math
 import os
 import statistics
 import subprocess
@@ -28,6 +29,13 @@ def cost(*command: object, cwd: Path | None = None) -> Cost:
     if status:
         sys.exit(f"{command} failed:\n{messages}")
     return Cost(time.perf_counter() - started, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024))
+
+
+def call_cost(call: Callable[[], object]) -> Cost:
+    """Within this process, whose memory cannot be told apart."""
+    started = time.perf_counter()
+    call()
+    return Cost(time.perf_counter() - started, gigabytes=math.nan)
 
 
 def side_by_side(**contenders: Callable[[], Cost]) -> dict[str, Cost]:

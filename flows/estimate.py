@@ -5,13 +5,12 @@ from polars import col
 
 from scorewatch.configs.schema import Monitor
 from scorewatch.flows.compute import Computed
+from scorewatch.flows.ledger import COUNTS
+from scorewatch.metrics.frames import ratio
 from scorewatch.metrics.kernels import estimates
-from scorewatch.metrics.samples import ratio
 from scorewatch.metrics.windows import PERIOD, WHOLE_POPULATION, WINDOW, last_day
 from scorewatch.warehouse.history import History
 from scorewatch.warehouse.tables import TABLES, conform
-
-COUNTS = ["n_predictions", "n_labelled", "n_positive"]
 
 
 def estimate(history: History, name: str, monitor: Monitor, computed: Computed) -> tuple[pl.DataFrame, pl.DataFrame]:

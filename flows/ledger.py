@@ -103,9 +103,6 @@ class Ledger:
         """The `start` and `end` of each model's reference, both included."""
         return self.spans.filter(col("setting") == reference_setting(monitor))
 
-    def references_of(self, monitor: Monitor) -> pl.DataFrame:
-        return self.baseline_of(monitor).references
-
     def baseline_of(self, monitor: Monitor) -> Baseline:
         frames = (getattr(self, name).filter(col("setting") == reference_setting(monitor)) for name in Baseline._fields)
         return Baseline(*(frame.drop("setting") for frame in frames))

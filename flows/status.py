@@ -8,7 +8,7 @@ from polars import col
 from scorewatch.configs.schema import Config
 from scorewatch.flows.judge import not_judged
 from scorewatch.flows.ledger import Ledger
-from scorewatch.metrics.samples import ratio
+from scorewatch.metrics.frames import ratio
 from scorewatch.metrics.windows import has_matured
 from scorewatch.warehouse.history import History
 from scorewatch.warehouse.tables import Moment, conform, schema

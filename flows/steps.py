@@ -8,7 +8,7 @@ import polars as pl
 from polars import col
 
 from scorewatch.configs.errors import DataError
-from scorewatch.flows import notices, progress
+from scorewatch.flows import oddities, progress
 from scorewatch.flows.compute import Computed, measure_periods, settle
 from scorewatch.flows.estimate import estimate
 from scorewatch.flows.ledger import MODEL_DAY, Ledger
@@ -70,7 +70,7 @@ def plan(feed: Feed, history: History, request: Request) -> Plan:
     )
     absence = _absence(feed, planner, stored, stored_catalog)
     feed.fields.classify(catalog.labels)
-    notices.warn(feed.name, planner)
+    oddities.warn(feed.name, planner)
     lost = col("day").is_in(catalog.losses_since(stored_catalog).implode())
     ledger = replace(stored, days=stored.days.with_columns(col("source_lost") | lost))
     return Plan(feed, planner, ledger, stored_catalog, stored, absence)

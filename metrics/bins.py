@@ -9,8 +9,9 @@ from polars import col
 from scorewatch.configs.schema import Scoring
 from scorewatch.metrics.calibration import mean_scores
 from scorewatch.metrics.confusion import wilson
-from scorewatch.metrics.lists import Lists, flat
-from scorewatch.metrics.samples import CLASSES, ratio, search, size
+from scorewatch.metrics.frames import ratio, size
+from scorewatch.metrics.lists import Lists, flat, search
+from scorewatch.metrics.samples import CLASSES
 from scorewatch.metrics.stretches import Array, Windows, divide
 from scorewatch.metrics.weights import is_weighted, times_weight
 

@@ -7,8 +7,9 @@ import polars as pl
 from polars import col
 
 from scorewatch.configs.schema import Scoring
+from scorewatch.metrics.frames import ratio
 from scorewatch.metrics.lists import Lists
-from scorewatch.metrics.samples import CLASSES, ratio
+from scorewatch.metrics.samples import CLASSES
 from scorewatch.metrics.stretches import Array
 from scorewatch.metrics.weights import times_weight
 

@@ -4,9 +4,10 @@ import polars as pl
 from polars import col
 
 from scorewatch.configs.schema import Scoring
+from scorewatch.metrics.frames import by_row, ratio
 from scorewatch.metrics.kernels import paired
 from scorewatch.metrics.reference import SERIES
-from scorewatch.metrics.samples import WEIGHTS, State, by_row, flattened, ratio
+from scorewatch.metrics.samples import WEIGHTS, State, flattened
 from scorewatch.metrics.windows import WINDOW
 
 

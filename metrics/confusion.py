@@ -7,10 +7,11 @@ import polars as pl
 from polars import col
 
 from scorewatch.configs.schema import Scoring, Top
-from scorewatch.metrics.lists import Lists, flat
+from scorewatch.metrics.frames import aggregate, by_row, ratio, reasons
+from scorewatch.metrics.lists import Lists, flat, search
 from scorewatch.metrics.quantiles import merged, scores_at
 from scorewatch.metrics.ranking import Z_95
-from scorewatch.metrics.samples import CLASSES, State, aggregate, by_row, flattened, ratio, reasons, search
+from scorewatch.metrics.samples import CLASSES, State, flattened
 from scorewatch.metrics.weights import before, counts, in_all, row_weight, total
 from scorewatch.metrics.windows import WINDOW
 

@@ -10,7 +10,9 @@ import polars as pl
 from polars import col
 
 from scorewatch.metrics.bins import psi
-from scorewatch.metrics.samples import aggregate, by_row, flattened, ratio, search, size
+from scorewatch.metrics.frames import aggregate, by_row, ratio, size
+from scorewatch.metrics.lists import search
+from scorewatch.metrics.samples import flattened
 from scorewatch.metrics.weights import row_weight
 from scorewatch.metrics.windows import WHOLE_POPULATION, WINDOW
 

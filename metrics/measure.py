@@ -15,9 +15,10 @@ from scorewatch.configs.schema import Scoring
 from scorewatch.metrics import bins, reference
 from scorewatch.metrics.calibration import calibration_figures, calibration_sums
 from scorewatch.metrics.confusion import confusion_counts, confusion_figures, cut_scores, flagged
+from scorewatch.metrics.frames import reasons
 from scorewatch.metrics.lists import flat
 from scorewatch.metrics.ranking import rank_figures, rank_limits, rank_notes, rank_sums
-from scorewatch.metrics.samples import CLASSES, SET_ASIDE, oriented, reasons
+from scorewatch.metrics.samples import CLASSES, SET_ASIDE, oriented
 from scorewatch.metrics.weights import counts, reweighted, with_ratios
 from scorewatch.metrics.windows import WHOLE_POPULATION, WINDOW
 

@@ -6,8 +6,8 @@ import polars as pl
 from polars import col
 
 from scorewatch.metrics.confusion import confusion_figures
+from scorewatch.metrics.frames import aggregate
 from scorewatch.metrics.glossary import Metric
-from scorewatch.metrics.samples import aggregate
 
 CELLS = ["tp", "fp", "fn", "tn"]
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import polars as pl
 from polars import col
 
-from scorewatch.metrics.lists import Lists
-from scorewatch.metrics.samples import CLASSES, WEIGHTS, pool, search
+from scorewatch.metrics.lists import Lists, search
+from scorewatch.metrics.samples import CLASSES, WEIGHTS, pool
 from scorewatch.metrics.weights import is_weighted, running_total
 
 

@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 from polars import col
 
-from scorewatch.metrics.lists import Lists
-from scorewatch.metrics.samples import ratio, search
+from scorewatch.metrics.frames import ratio
+from scorewatch.metrics.lists import Lists, search
 from scorewatch.metrics.stretches import Array, Windows, divide
 from scorewatch.metrics.weights import before, in_all
 

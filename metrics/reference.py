@@ -5,8 +5,8 @@ from polars import col
 
 from scorewatch.configs.schema import Scoring
 from scorewatch.metrics.bins import bin_lists
+from scorewatch.metrics.frames import size
 from scorewatch.metrics.quantiles import merged, scores_at
-from scorewatch.metrics.samples import size
 from scorewatch.metrics.weights import reweighted, total
 from scorewatch.metrics.windows import SEGMENT
 

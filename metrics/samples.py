@@ -7,12 +7,12 @@ an unsorted list such as `row_decision`.
 
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import Literal
 
 import numpy as np
 import polars as pl
 from polars import col
 
+from scorewatch.metrics.frames import aggregate, per_window, size
 from scorewatch.metrics.lists import Lists, flat
 from scorewatch.metrics.stretches import Array, Windows
 
@@ -30,7 +30,6 @@ class State(IntEnum):
 CLASSES = {"negative": State.NEGATIVE, "positive": State.POSITIVE, "unlabelled": State.UNLABELLED}
 SET_ASIDE = {"n_excluded": State.EXCLUDED, "n_duplicate": State.DUPLICATE}
 WEIGHTS = ("weight", "sample_weight")
-LONG_LISTS = 10**6  # bytes a window, beyond which a loop costs less than the copy that a grouped search makes
 _DECODED = {"cell": col("key").cast(pl.UInt32) // len(State), "state": col("key") % len(State)}
 
 
@@ -145,48 +144,3 @@ def oriented(samples: pl.DataFrame, higher_is_positive: bool) -> pl.DataFrame:
 def are_probabilities(samples: pl.DataFrame) -> bool:
     within = (col(*CLASSES).list.first() >= 0) & (col(*CLASSES).list.last() <= 1)
     return all(samples.select(within.all()).row(0))
-
-
-def size(*lists: str) -> pl.Expr:
-    # Polars counts in 32 bits, and products of counts would wrap.
-    return col(*lists).list.len().cast(pl.Int64)
-
-
-def by_row(samples: pl.DataFrame, found: pl.DataFrame) -> pl.DataFrame:
-    """Figures that are keyed by `row`, lined up with the samples. A window without any gets NULLs."""
-    every = pl.int_range(len(samples), dtype=pl.UInt32, eager=True).to_frame("row")
-    return every.join(found, on="row", how="left", maintain_order="left").drop("row")
-
-
-def search(scores: pl.DataFrame, values: pl.Series, ties: Literal["excluded", "included"]) -> list[Array]:
-    """For each column of sorted lists: how many of a window's scores lie below each of its `values`, flat."""
-    side: Literal["left", "right"] = "left" if ties == "excluded" else "right"
-    if len(scores) and scores.estimated_size() > LONG_LISTS * len(scores):
-        return [
-            np.concatenate([own.search_sorted(at, side) for own, at in zip(lists, values, strict=True)], dtype=np.int64)
-            for lists in scores
-        ]
-    at = col("values").explode()
-    below = {f"below_{name}": col(name).explode().search_sorted(at, side) for name in scores.columns}
-    return [flat(found).astype(np.int64) for found in per_window(scores.hstack([values.alias("values")]), **below)]
-
-
-def per_window(samples: pl.DataFrame, **figures: pl.Expr) -> pl.DataFrame:
-    """Evaluate expressions within each row's lists. The result has the same rows in the same order."""
-    return aggregate(samples.with_row_index("each"), ["each"], **figures).drop("each")
-
-
-def aggregate(frame: pl.DataFrame, by: Sequence[str], **figures: pl.Expr) -> pl.DataFrame:
-    # The streaming engine is slower on lists, and its float sums differ from run to run.
-    return frame.lazy().group_by(by, maintain_order=True).agg(**figures).collect(engine="in-memory")
-
-
-def ratio(top: pl.Expr, bottom: pl.Expr) -> pl.Expr:
-    """What is undefined is NULL, never 0 or NaN."""
-    return pl.when(bottom != 0).then(top / bottom)
-
-
-def reasons(cases: dict[str, pl.Expr]) -> pl.Expr:
-    """The names of the conditions that hold, joined as a note."""
-    named = [pl.when(holds).then(pl.lit(name)) for name, holds in cases.items()]
-    return pl.concat_str(named, separator="; ", ignore_nulls=True).replace("", None)

@@ -6,7 +6,9 @@ from polars import col
 from scorewatch.configs.schema import Scoring
 from scorewatch.metrics import reference
 from scorewatch.metrics.confusion import confusion_figures, flagged
-from scorewatch.metrics.samples import CLASSES, oriented, search, size
+from scorewatch.metrics.frames import size
+from scorewatch.metrics.lists import search
+from scorewatch.metrics.samples import CLASSES, oriented
 from scorewatch.metrics.weights import counts, reweighted, total, with_ratios
 
 

@@ -5,8 +5,9 @@ from polars import col
 
 from scorewatch.configs.figures import REGRESSION_ERRORS
 from scorewatch.configs.schema import Scoring
+from scorewatch.metrics.frames import by_row
 from scorewatch.metrics.kernels import multiclass, regression, survival
-from scorewatch.metrics.samples import State, by_row, flattened
+from scorewatch.metrics.samples import State, flattened
 from scorewatch.metrics.windows import WINDOW
 
 _LABELLED = col("state") != State.UNLABELLED

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 from polars import col
 
+from scorewatch.metrics.frames import size
 from scorewatch.metrics.lists import Lists, flat
-from scorewatch.metrics.samples import CLASSES, size
+from scorewatch.metrics.samples import CLASSES
 from scorewatch.metrics.stretches import Array, Windows
 
 PREDICTIONS = tuple(CLASSES)

@@ -12,7 +12,7 @@ from polars import col
 
 from benchmarks import alerts_scenarios
 from benchmarks.alerts_scenarios import Scenario, simulate
-from scorewatch.incidents import alerts
+from scorewatch import alerts
 from tests.project import FIRST_DAY, day
 
 OFFSET = (col("day") - FIRST_DAY).dt.total_days()

@@ -149,9 +149,10 @@ class Puller:
         days = catalog.links.filter(col("part").is_in(pull.outcome_parts))["day"]
         parts = catalog.contents.filter(col("day").is_in(days.implode()))["part"].unique().to_list()
         predictions = self._scored(feed.predictions.select(parts, self._id_kinds))
+        labelled = self._labelled(pull, self._predictions(pull), grouped=True)
         found = feed.engine.rows(
             f"""SELECT {feed.shown_id}, model FROM ({predictions})
-            SEMI JOIN (FROM ({self._labelled(pull, self._predictions(pull), grouped=True)}) WHERE disputed) USING ({ids})
+            SEMI JOIN (FROM ({labelled}) WHERE disputed) USING ({ids})
             WHERE local < {literal(self._matcher.as_of)} AND score IS NOT NULL
             GROUP BY {ids}, model HAVING min(utc) < max(utc) ORDER BY ALL LIMIT 1"""
         )

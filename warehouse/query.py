@@ -8,9 +8,8 @@ import polars as pl
 from duckdb.sqltypes import DuckDBPyType
 
 from scorewatch.configs.errors import ConfigError, HistoryError, listing
-from scorewatch.warehouse.engine import QUERY_ERRORS, connect, file_list, literal, name
+from scorewatch.warehouse.engine import QUERY_ERRORS, as_subquery, connect, file_list, literal, name
 from scorewatch.warehouse.history import History
-from scorewatch.warehouse.sources.sliced import as_subquery
 from scorewatch.warehouse.tables import TABLES
 
 _AS_NUMBER = {"hugeint": "BIGINT", "uhugeint": "BIGINT", "decimal": "DOUBLE"}  # JSON would show these as text

@@ -3,9 +3,11 @@
 import datetime as dt
 import logging
 from concurrent.futures import ThreadPoolExecutor
+from os import PathLike
 from pathlib import Path
 
-from scorewatch.configs.errors import ScorewatchError
+from scorewatch.configs.errors import ConfigError, ScorewatchError
+from scorewatch.configs.paths import reachable
 from scorewatch.configs.schema import Config
 from scorewatch.warehouse.history import History
 
@@ -15,6 +17,16 @@ log = logging.getLogger(__name__)
 def default_path(config: Config) -> Path:
     """In the history folder, which a run can always write to and where no file of the user's is overwritten."""
     return config.history_folder / "report.html"
+
+
+def chosen_path(name: str | PathLike[str]) -> Path:
+    """A slip on the command line must not put a report in the place of data or a config."""
+    path = reachable(name, Path(), "The report's file")
+    if path.is_dir():
+        raise ConfigError(f"{path} is a folder. Name the report's file, such as {path / 'report.html'}.")
+    if path.suffix.lower() not in (".html", ".htm") and path.exists():
+        raise ConfigError(f"{path} exists and is not an HTML file, so it is kept. Give the report a name in .html.")
+    return path.resolve() if path.is_symlink() else path
 
 
 def refresh(config: Config, history: History) -> None:

@@ -9,9 +9,9 @@ from polars import col
 
 from scorewatch.flows.report.tables import CUT, MODEL, WINDOW, Subject, with_windows
 from scorewatch.metrics import periods
+from scorewatch.metrics.frames import ratio
 from scorewatch.metrics.glossary import Metric
 from scorewatch.metrics.rules.incidents import BEFORE_QUERY
-from scorewatch.metrics.samples import ratio
 from scorewatch.metrics.windows import SEGMENT, WHOLE_POPULATION
 
 MOST_EXPLAINED = 60

@@ -9,8 +9,8 @@ import polars as pl
 from polars import col
 
 from scorewatch.flows.report.tables import CUT, MODEL, SERIES, WINDOW, Subject, Tables
+from scorewatch.metrics.frames import aggregate
 from scorewatch.metrics.glossary import Metric
-from scorewatch.metrics.samples import aggregate
 
 MANY_WINDOWS = 10_000  # from here on, a smaller file is worth slower packing
 _EXACT = [*CUT, "upper", "reference_share"]

@@ -5,7 +5,7 @@ from polars import col
 
 from scorewatch.flows.report.tables import CUT, MODEL, WINDOW, Subject, alike, with_windows
 from scorewatch.metrics import periods
-from scorewatch.metrics.samples import ratio
+from scorewatch.metrics.frames import ratio
 from scorewatch.metrics.windows import SEGMENT
 
 _PLACE = [*MODEL, *SEGMENT]

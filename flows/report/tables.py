@@ -8,9 +8,9 @@ from polars import col
 
 from scorewatch.configs.schema import Scoring
 from scorewatch.configs.values import Grain, Task
+from scorewatch.metrics.frames import ratio
 from scorewatch.metrics.glossary import Glossary, Metric, glossary
 from scorewatch.metrics.periods import CELLS
-from scorewatch.metrics.samples import ratio
 from scorewatch.metrics.windows import SEGMENT
 from scorewatch.warehouse.fields import Fields
 from scorewatch.warehouse.tables import TABLES

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 from polars import col
 
+from scorewatch.metrics.frames import ratio
 from scorewatch.metrics.kernels._inversions import higher_before
 from scorewatch.metrics.kernels._rows import Rows
-from scorewatch.metrics.samples import ratio
 from scorewatch.metrics.stretches import Array, Windows, divide, inverse
 
 COUNTS = ["pairs", "concordant", "discordant", "tied"]

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from polars import col
 
-from scorewatch.metrics.samples import aggregate
+from scorewatch.metrics.frames import aggregate
 from scorewatch.metrics.stretches import Array, divide
 
 

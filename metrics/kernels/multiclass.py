@@ -9,9 +9,9 @@ from polars import col
 
 from scorewatch.metrics.calibration import EPSILON
 from scorewatch.metrics.confusion import wilson
+from scorewatch.metrics.frames import ratio, reasons
 from scorewatch.metrics.kernels._placements import auc
 from scorewatch.metrics.kernels._rows import Rows
-from scorewatch.metrics.samples import ratio, reasons
 from scorewatch.metrics.stretches import Array, Windows, divide
 
 PER_CLASS = ["precision", "recall", "f1"]

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 from polars import col
 
+from scorewatch.metrics.frames import reasons
 from scorewatch.metrics.kernels._placements import auc
 from scorewatch.metrics.kernels._rows import Rows
-from scorewatch.metrics.samples import reasons
 from scorewatch.metrics.stretches import divide
 
 # NumPy and Polars have no erfc, and importing SciPy's takes longer than 100,000 of these calls.

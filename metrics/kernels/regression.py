@@ -5,9 +5,9 @@ import polars as pl
 from polars import col
 
 from scorewatch.configs.figures import REGRESSION_ERRORS
+from scorewatch.metrics.frames import ratio, reasons
 from scorewatch.metrics.kernels._pairs import COUNTS, LEAD, RATIOS, Pairs, pair_notes, pair_ratios
 from scorewatch.metrics.kernels._rows import Rows
-from scorewatch.metrics.samples import ratio, reasons
 from scorewatch.metrics.stretches import Array, Windows
 
 

@@ -3,9 +3,9 @@
 import polars as pl
 from polars import col
 
+from scorewatch.metrics.frames import reasons
 from scorewatch.metrics.kernels._pairs import COUNTS, RATIOS, Pairs, pair_notes, pair_ratios
 from scorewatch.metrics.kernels._rows import Rows
-from scorewatch.metrics.samples import reasons
 
 
 def figures(rows: pl.DataFrame) -> pl.DataFrame:

@@ -9,6 +9,7 @@ from polars import col
 from scorewatch.configs.figures import FIGURES, UP
 from scorewatch.configs.values import Task
 from scorewatch.metrics.confusion import PROPORTIONS
+from scorewatch.metrics.frames import ratio
 from scorewatch.metrics.reference import SERIES
 from scorewatch.metrics.rules.arrays import Floats
 from scorewatch.metrics.rules.cusum import SLOW
@@ -16,7 +17,6 @@ from scorewatch.metrics.rules.drift import Signal, Track, Watch, follow
 from scorewatch.metrics.rules.findings import Finding, Move, shown
 from scorewatch.metrics.rules.record import Record
 from scorewatch.metrics.rules.signals import patient_watch, proportion, psi_parts
-from scorewatch.metrics.samples import ratio
 
 LEAST_RANK_CHANGE = 0.01
 _LABELLED = col("n_labelled")

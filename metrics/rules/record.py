@@ -12,10 +12,10 @@ from polars import col
 from scorewatch.configs.alerts import Sensitivity
 from scorewatch.configs.figures import Table
 from scorewatch.configs.schema import Monitor
+from scorewatch.metrics.frames import ratio
 from scorewatch.metrics.ranking import Z_95
 from scorewatch.metrics.reference import SERIES
 from scorewatch.metrics.rules.arrays import Floats
-from scorewatch.metrics.samples import ratio
 from scorewatch.metrics.windows import PERIOD, WHOLE_POPULATION, WINDOW
 
 CUT = ["threshold", "top"]

@@ -4,10 +4,10 @@ import polars as pl
 from polars import col
 
 from scorewatch.configs.alerts import predicts_a_class
+from scorewatch.metrics.frames import ratio
 from scorewatch.metrics.rules.drift import stand_in_end
 from scorewatch.metrics.rules.record import Record
 from scorewatch.metrics.rules.signals import ROWS_PER_BIN
-from scorewatch.metrics.samples import ratio
 from scorewatch.metrics.windows import WHOLE_POPULATION
 
 

@@ -4,12 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from scorewatch.api import backfill, plan, run, sql, status
+    from scorewatch.api import alerts, backfill, plan, report, run, sql, status
     from scorewatch.configs.errors import ConfigError, DataError, HistoryError, ScorewatchError
     from scorewatch.evaluation import evaluate
     from scorewatch.flows.pipeline import MonitorResult, RunFailed
-    from scorewatch.incidents import alerts
-    from scorewatch.reporting import report
 
 __version__ = "0.1.0"
 __all__ = [
@@ -30,12 +28,10 @@ __all__ = [
 ]
 # Names load on first use, so that `scorewatch --help` need not import Polars.
 _HOMES = {
-    **dict.fromkeys(["backfill", "plan", "run", "sql", "status"], "api"),
+    **dict.fromkeys(["alerts", "backfill", "plan", "report", "run", "sql", "status"], "api"),
     **dict.fromkeys(["ConfigError", "DataError", "HistoryError", "ScorewatchError"], "configs.errors"),
     **dict.fromkeys(["MonitorResult", "RunFailed"], "flows.pipeline"),
     "evaluate": "evaluation",
-    "alerts": "incidents",
-    "report": "reporting",
 }
 
 if not TYPE_CHECKING:

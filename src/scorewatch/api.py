@@ -4,11 +4,12 @@ import datetime as dt
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
 
-from scorewatch.configs.errors import ConfigError
+from scorewatch.configs.errors import ConfigError, HistoryError
 from scorewatch.configs.load import load_config
 from scorewatch.configs.schema import Config
 from scorewatch.flows.prefect_setup import api_url
@@ -85,6 +86,41 @@ def status(config: ConfigPath = DEFAULT_CONFIG, *, as_of: Day | None = None) -> 
     return read_status(loaded, as_of_day(loaded, as_of))
 
 
+def alerts(
+    config: ConfigPath = DEFAULT_CONFIG, *, monitor: str | Sequence[str] = (), open_only: bool = False
+) -> pl.DataFrame:
+    """The incidents of the config's monitors, oldest first. `closed` is null while one is open."""
+    from scorewatch.warehouse.history import History
+
+    loaded = load_config(config)
+    names = Request("run", today(loaded), monitors=_names(monitor)).monitors_in(loaded)
+    history = History(loaded.history_folder)
+    if not history.exists:  # an empty list would pass for good news
+        raise HistoryError(f"Nothing has been judged, since {history.root} has no history. Try `scorewatch run`.")
+    rows = pl.concat(history.read("alerts", name) for name in names).sort("opened", maintain_order=True)
+    return rows.filter(pl.col("closed").is_null()) if open_only else rows
+
+
+def report(
+    config: ConfigPath = DEFAULT_CONFIG,
+    *,
+    out: str | PathLike[str] | None = None,
+    as_of: Day | None = None,
+    full: bool = False,
+) -> Path:
+    """Write one self-contained HTML file, by default report.html in the history folder, and return its path.
+
+    Freshness is counted from `as_of`, today by default. A large history is cut to its latest windows unless `full`.
+    """
+    from scorewatch.flows import report as reports
+    from scorewatch.warehouse.history import History
+
+    loaded = load_config(config)
+    path = reports.default_path(loaded) if out is None else reports.chosen_path(out)
+    reports.write(loaded, History(loaded.history_folder), path, as_of_day(loaded, as_of), full=full)
+    return path
+
+
 def _start(config: Config, request: Request) -> "list[MonitorResult]":
     request.monitors_in(config)
     if api_url():
@@ -105,9 +141,12 @@ def _request(
     model: str | Sequence[str],
     restate: bool,
 ) -> Request:
-    monitors, models = ((names,) if isinstance(names, str) else tuple(names) for names in (monitor, model))
     days = _day(start, "--start"), _day(end, "--end")
-    return Request("backfill", as_of_day(config, as_of), *days, monitors, models, restate)
+    return Request("backfill", as_of_day(config, as_of), *days, _names(monitor), _names(model), restate)
+
+
+def _names(given: str | Sequence[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)
 
 
 def as_of_day(config: Config, as_of: Day | None) -> dt.date:

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 import scorewatch
 from scorewatch.flows import batches, sampler
-from scorewatch.metrics import measure, samples
+from scorewatch.metrics import lists, measure
 from scorewatch.warehouse import id_index, memory, spill
 from scorewatch.warehouse.sources import parquet
 from tests import brute_force
@@ -46,7 +46,7 @@ def test_batch_sizes_and_spilling_change_no_figure(project, monkeypatch):
         (batches, "BATCH_ROWS", 300),
         (batches, "RESCANNING_BATCH_ROWS", 200),
         (batches, "JOIN_OUTCOMES", 50),
-        (samples, "LONG_LISTS", 0),
+        (lists, "LONG_LISTS", 0),
         (measure, "LARGE_BATCH", 0),
         (id_index, "BLOCK_ENTRIES", 7),
         (parquet, "LEAST_BYTES_TO_ASK", 0),

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 import scorewatch
+from scorewatch.flows import plan
 from tests.project import at, cases, day, monitor
 
 SETTINGS = {"grains": ["day", "week", "month"], "segments": ["region"]}
@@ -121,3 +122,14 @@ def test_days_stay_frozen_when_the_state_is_lost(running):
     assert running.run(35)[0].frozen_days == 1
     assert running.table("metrics", date=day(0)).equals(before)
     assert running.run(35)[0].rows == 0
+
+
+def test_a_release_with_other_figures_recomputes_what_it_can_and_keeps_the_rest(project, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(plan, "FIGURES_VERSION", plan.FIGURES_VERSION - 1)
+        project.write_days(range(4)).configure().run(4)
+    before = project.figures()
+    project.remove("predictions", 0)
+    [result] = project.run(4)
+    assert (result.windows, result.frozen_days) == (3, 1)
+    project.assert_figures(before)

@@ -6,8 +6,8 @@ from polars import col
 from polars.testing import assert_frame_equal
 
 import scorewatch
+from scorewatch import alerts
 from scorewatch.demo import write_project
-from scorewatch.incidents import alerts
 from tests.alerting import broken, changed, during, judged, model, one_table, spans
 from tests.project import Project, day
 

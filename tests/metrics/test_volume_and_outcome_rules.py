@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from polars import col
 
-from scorewatch.incidents import alerts
+from scorewatch import alerts
 from tests.alerting import OFFSET, broken, changed, during, judged, model, spans
 from tests.project import day, monitor
 

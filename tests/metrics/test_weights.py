@@ -93,3 +93,9 @@ def test_bin_width_ties_pairs_and_leaves_the_matrix():
     rows = pl.DataFrame({"s": [0.5019, 0.5001, 0.499], "y": [1, 0, 0]})
     found = scorewatch.evaluate(rows, "s", "y", bin_width=0.002)
     assert found.select("concordant", "tied", "tp", "fp").row(0) == (1, 1, 1, 1)
+
+
+def test_billions_of_positives_do_not_overflow():
+    rows = pl.DataFrame({"s": [0.9, 0.1], "y": [1, 0], "n": [3_900_000_000, 2]})
+    found = scorewatch.evaluate(rows, "s", "y", weight="n")
+    assert found.select("concordant", "average_precision", "ks").row(0) == (7_800_000_000, 1, 1)

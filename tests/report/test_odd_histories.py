@@ -4,8 +4,8 @@ import polars as pl
 import pytest
 
 import scorewatch
+from scorewatch import report
 from scorewatch.flows.report import stored
-from scorewatch.reporting import report
 from tests.project import cases, day, monitor
 from tests.report.browser import HOSTILE, number, sql, store_alerts, whole
 

@@ -3,8 +3,8 @@
 import pytest
 from scipy import stats
 
+from scorewatch import report
 from scorewatch.metrics.glossary import glossary
-from scorewatch.reporting import report
 from tests.project import Project, day
 from tests.report.browser import AS_SHOWN, HOSTILE, WHOLE_DAYS, between, number, sql, store_alerts, whole, write_contest
 

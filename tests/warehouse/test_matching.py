@@ -174,3 +174,20 @@ def test_copies_with_conflicting_labels_of_their_own_show_the_id(project):
     project.write("predictions/a.parquet", {"id": [7, 7], "ts": [at(0)] * 2, "score": [0.5] * 2, "label": [0, 1]})
     with pytest.raises(scorewatch.RunFailed, match='id "7" has conflicting labels'):
         counts(project.configure(monitor(outcomes={"source": None})))
+
+
+@pytest.mark.parametrize("types", [(pl.Boolean,), (pl.Float32,), (pl.Boolean, pl.Int8, pl.Float64, pl.String)])
+def test_labels_mean_the_same_in_every_type(project, types):
+    project.write("predictions/a.parquet", {"id": range(3 * len(types)), "ts": at(0), "score": 0.5})
+    for i, dtype in enumerate(types):
+        labels = pl.Series([1, 0, None]).cast(dtype)
+        labels = labels.fill_null(float("nan")) if dtype.is_float() else labels
+        project.write(f"outcomes/{i}.parquet", {"id": range(3 * i, 3 * i + 3), "label": labels})
+    assert counts(project.configure()) == [(3 * len(types), 2 * len(types), len(types))]
+
+
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.Float64])
+def test_any_numbers_may_be_the_labels(project, dtype):
+    project.write("predictions/a.parquet", {"id": range(4), "ts": at(0), "score": 0.5})
+    project.write("outcomes/a.parquet", {"id": range(4), "label": pl.Series([2, 2, 1, -1], dtype=dtype)})
+    assert counts(project.configure(monitor(outcomes={"positive": 2, "unlabelled": [-1]}))) == [(4, 3, 2)]

@@ -11,14 +11,14 @@ import duckdb
 
 from scorewatch.configs.errors import DataError, TransientError
 from scorewatch.configs.sources import SourceConfig
-from scorewatch.warehouse.engine import Engine, connect, explain_failure, literal, name
+from scorewatch.warehouse.engine import Engine, as_subquery, connect, explain_failure, literal, name
 from scorewatch.warehouse.sources import user_sql
 from scorewatch.warehouse.sources.base import PART, Scan, Source, Wanted, column_key
 from scorewatch.warehouse.sources.cells import Steps
 from scorewatch.warehouse.sources.columns import Columns, find_column
 from scorewatch.warehouse.sources.conventions import Conventions
 from scorewatch.warehouse.sources.evolution import with_later_columns
-from scorewatch.warehouse.sources.sliced import SlicedTable, as_subquery, table_names
+from scorewatch.warehouse.sources.sliced import SlicedTable, table_names
 from scorewatch.warehouse.sources.spool import copy_to, rows_of
 from scorewatch.warehouse.zones import to_local, without_zone
 

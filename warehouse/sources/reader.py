@@ -17,8 +17,9 @@ from scorewatch.warehouse.engine import QUERY_ERRORS, Engine, aliased, explain_f
 from scorewatch.warehouse.sources import parquet, user_sql
 from scorewatch.warehouse.sources.base import PART, EmptySource, Scan, Source
 from scorewatch.warehouse.sources.cells import Steps, cleaned
-from scorewatch.warehouse.sources.columns import Columns, IdKind, Inferred, Typed, type_columns
+from scorewatch.warehouse.sources.columns import Columns, IdKind
 from scorewatch.warehouse.sources.conventions import Conventions
+from scorewatch.warehouse.sources.conversion import Inferred, Typed, type_columns
 from scorewatch.warehouse.sources.evolution import with_later_columns
 from scorewatch.warehouse.sources.spool import copy_to, rows_of
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from scorewatch.configs.errors import ConfigError, listing, suggest
 from scorewatch.configs.sources import SourceConfig, Spelling
-from scorewatch.warehouse.engine import Engine, literal, literals, name
+from scorewatch.warehouse.engine import Engine, as_subquery, literal, literals, name
 from scorewatch.warehouse.sources.base import PART, EmptySource, Part, Scan, Wanted, column_key
 from scorewatch.warehouse.sources.columns import INSTANT, Columns, find_column
 
@@ -163,11 +163,6 @@ def table_names(tables: Sequence[tuple[Any, ...]]) -> dict[str, str]:
     """From each table's schema, its name and whether that name alone finds it."""
     qualified = {f"{schema}.{table}": f"{name(schema)}.{name(table)}" for schema, table, _ in tables}
     return {table: qualified[f"{schema}.{table}"] for schema, table, visible in tables if visible} | qualified
-
-
-def as_subquery(query: str) -> str:
-    """Between brackets a statement can only be one that reads. It may have ended in a semicolon or a comment."""
-    return re.sub(r";\s*(--[^\n']*\s*)*$", "", query) + "\n"
 
 
 def _as_key(value: str) -> str:

@@ -10,21 +10,23 @@ from typing import Annotated
 import typer
 
 from scorewatch import __version__
-from scorewatch.cli import alerts, demo, evaluate, history, report, runs, start
+from scorewatch.cli import alerts, check, config, demo, evaluate, history, report, runs
 from scorewatch.cli.console import printable, set_up_logging
 from scorewatch.configs.errors import ScorewatchError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 COMMANDS: list[Callable[..., None]] = [
     demo.demo,
-    *start.COMMANDS,
+    config.init,
+    check.check,
+    config.schema,
     runs.run,
     runs.backfill,
     runs.serve,
     history.status,
-    *alerts.COMMANDS,
+    alerts.alerts,
     history.sql,
-    *report.COMMANDS,
+    report.report,
     evaluate.evaluate,
 ]
 for command in COMMANDS:

@@ -1,11 +1,11 @@
 """The command that lists incidents."""
 
 import logging
-from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
+import scorewatch
 from scorewatch.cli.console import printable
 from scorewatch.cli.options import (
     DEFAULT_CONFIG,
@@ -39,10 +39,9 @@ def alerts(
         print(f"Sent a test message to {count} target{'' if count == 1 else 's'}.")
         return
 
-    from scorewatch import incidents
     from scorewatch.cli.rows import print_rows
 
-    rows = incidents.alerts(config, monitor=monitor or (), open_only=open_only)
+    rows = scorewatch.alerts(config, monitor=monitor or (), open_only=open_only)
     still_open = rows.filter(rows["closed"].is_null())
     if form != Format.TABLE:
         print_rows(rows, form)
@@ -54,6 +53,3 @@ def alerts(
             print(f"\n{printable(message)}")
     if fail_on_alert and len(still_open):
         raise typer.Exit(OPEN_ALERTS_EXIT_CODE)
-
-
-COMMANDS: list[Callable[..., None]] = [alerts]

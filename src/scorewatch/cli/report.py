@@ -1,11 +1,11 @@
 """The command that writes the report."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+import scorewatch
 from scorewatch.cli.options import DEFAULT_CONFIG, AsOfOption, ConfigOption
 
 
@@ -21,9 +21,4 @@ def report(
 
     Example: scorewatch report --out march.html
     """
-    from scorewatch import reporting
-
-    print(reporting.report(config, out=out, as_of=as_of, full=full))
-
-
-COMMANDS: list[Callable[..., None]] = [report]
+    print(scorewatch.report(config, out=out, as_of=as_of, full=full))

@@ -58,10 +58,9 @@ def evaluate(
 
 
 def write_report(evaluation: Evaluation, data: Data, out: str | PathLike[str]) -> None:
-    from scorewatch.flows.report import one_period
-    from scorewatch.reporting import report_path
+    from scorewatch.flows.report import chosen_path, one_period
 
     # Only the last part of a location, since a URL may hold a password or a token.
     title = Path(urlsplit(fspath(data)).path).name if isinstance(data, str | PathLike) else ""
     samples, scoring, fields, _, bin_width = evaluation
-    one_period.write(samples, scoring, fields, bin_width, title or "Evaluation", report_path(out))
+    one_period.write(samples, scoring, fields, bin_width, title or "Evaluation", chosen_path(out))

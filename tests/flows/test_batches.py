@@ -1,0 +1,43 @@
+"""However days are cut into batches and joins, each prediction meets all of its outcomes."""
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from scorewatch.flows import batches
+from scorewatch.warehouse import id_index
+from scorewatch.warehouse.parallel import in_even_batches
+from tests.project import cases, monitor
+
+
+@given(st.lists(st.integers(1, 30), max_size=40), st.integers(1, 60))
+def test_even_batches_keep_the_order_and_the_limit(sizes, limit):
+    found = in_even_batches(list(enumerate(sizes)), limit)
+    assert [item for batch in found for item in batch] == list(range(len(sizes)))
+    assert all(len(batch) == 1 or 0 < sum(sizes[item] for item in batch) <= limit for batch in found)
+
+
+@pytest.mark.parametrize("batch_rows", [30, 150, 10**6])
+def test_files_that_feed_several_days_with_copies_in_them(project, monkeypatch, batch_rows):
+    for name, value in {"BATCH_ROWS": batch_rows, "RESCANNING_BATCH_ROWS": batch_rows, "JOIN_OUTCOMES": 1}.items():
+        monkeypatch.setattr(batches, name, value)
+    monkeypatch.setattr(id_index, "BLOCK_ENTRIES", 1)
+    rows = pl.concat(cases(offset) for offset in range(12))
+    logged, labelled = (pl.concat([rows, rows.gather_every(step)]) for step in (37, 41))
+    # Days 3 and 5 share a prediction file, and the outcomes of days 7 and 8 come on either day.
+    day = pl.col("id") // 1_000_000
+    late = np.random.default_rng(0).integers(7, 9, len(labelled))
+    for (name,), own in logged.group_by(file=day.replace(5, 3)):
+        project.write(f"predictions/{name}.parquet", own.drop("label"))
+    for (name,), own in labelled.group_by(file=pl.when(day.is_in([7, 8])).then(pl.Series(late)).otherwise(day)):
+        project.write(f"outcomes/{name}.parquet", own.select("id", "label"))
+    project.configure(monitor({"model": "region"})).backfill()
+
+    def by_window(frame, **figures):
+        return frame.group_by("region", pl.col("ts").dt.date()).agg(**figures).sort("region", "ts").drop("region", "ts")
+
+    found = project.table("metrics")
+    assert found["n_labelled", "n_positive"].rows() == by_window(rows, n=pl.len(), y=pl.col("label").sum()).rows()
+    assert (found["n_predictions"] + found["n_duplicate"]).to_list() == by_window(logged, n=pl.len())["n"].to_list()
