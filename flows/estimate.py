@@ -8,9 +8,12 @@ from scorewatch.flows.compute import Computed
 from scorewatch.flows.ledger import COUNTS
 from scorewatch.metrics.frames import ratio
 from scorewatch.metrics.kernels import estimates
+from scorewatch.metrics.samples import among
 from scorewatch.metrics.windows import PERIOD, WHOLE_POPULATION, WINDOW, last_day
 from scorewatch.warehouse.history import History
 from scorewatch.warehouse.tables import TABLES, conform
+
+WINDOWS_AT_ONCE = 10_000
 
 
 def estimate(history: History, name: str, monitor: Monitor, computed: Computed) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -32,22 +35,25 @@ def estimate(history: History, name: str, monitor: Monitor, computed: Computed) 
 
     counted = stored("metrics", [*WINDOW, *COUNTS, "mature"]).filter(WHOLE_POPULATION)
     curves = stored("curves", list(TABLES["curves"])[1:])
-    curves = curves.hstack(
-        curves.select(WINDOW).join(counted, on=WINDOW, how="left", maintain_order="left").drop(WINDOW)
-    )
+
+    def with_counts(some: pl.DataFrame) -> pl.DataFrame:
+        return some.hstack(some[PERIOD].join(counted, on=PERIOD, how="left", maintain_order="left")[COUNTS])
+
     if monitor.development_sample:
         reference = computed.ledger.baseline_of(monitor).developed.filter(WHOLE_POPULATION)
     else:
         # Positives often come first, so only settled windows calibrate.
-        reference = curves.join(spans, on="model").filter(in_reference, "mature")
-    wanted = curves.select(PERIOD).join(periods.with_columns(fresh=True), on=PERIOD, how="left", maintain_order="left")
-    is_wanted = wanted.select(col("fresh").is_not_null() | col("model").is_in(recalibrated)).to_series()
-    curves = curves if is_wanted.all() else curves.filter(is_wanted)
-    replaced = pl.concat([periods, curves.select(PERIOD)]).unique()
+        reference = with_counts(among(curves, counted.join(spans, on="model").filter(in_reference, "mature")[PERIOD]))
+    replaced = pl.concat([periods, curves[PERIOD].filter(col("model").is_in(recalibrated))]).unique()
+    curves = among(curves, replaced)
     if curves.is_empty() or reference.is_empty():
         return replaced, pl.DataFrame()
-    found = curves.hstack(estimates.figures(curves, reference, monitor.higher_is_positive))
-    return replaced, _at_thresholds(found.drop_nulls("estimated_positive_rate"), monitor)
+
+    def rows(some: pl.DataFrame) -> pl.DataFrame:
+        found = estimates.figures(some, reference, monitor.higher_is_positive)
+        return _at_thresholds(some.drop("tp", "fp", "n_flagged").hstack(found), monitor)
+
+    return replaced, pl.concat(rows(with_counts(some)) for some in curves.iter_slices(WINDOWS_AT_ONCE))
 
 
 def _at_thresholds(found: pl.DataFrame, monitor: Monitor) -> pl.DataFrame:
@@ -66,6 +72,5 @@ def _at_thresholds(found: pl.DataFrame, monitor: Monitor) -> pl.DataFrame:
                 estimated_recall=ratio(tp, positives),
             )
         )
-    return pl.concat(
-        conform(each, TABLES["estimates"]) for each in rows or [found.drop("estimated_tp", "estimated_fp")]
-    )
+    every = (conform(each, TABLES["estimates"]) for each in rows or [found.drop("estimated_tp", "estimated_fp")])
+    return pl.concat(every).drop_nulls("estimated_positive_rate")

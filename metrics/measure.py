@@ -135,4 +135,4 @@ def without_scores(metrics: pl.DataFrame) -> pl.DataFrame:
 
 
 def _joined(batches: Sequence[Tables]) -> Tables:
-    return Tables(*(pl.concat(frames, rechunk=True) for frames in zip(*batches, strict=True)))
+    return Tables(*(pl.concat(frames, rechunk=False) for frames in zip(*batches, strict=True)))

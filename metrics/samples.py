@@ -122,7 +122,7 @@ def _by_score(lists: pl.DataFrame, scores: str, weights: str) -> pl.Series:
 
 def among(samples: pl.DataFrame, keys: pl.DataFrame) -> pl.DataFrame:
     """A semi-join on the columns of `keys`, which copies no list if every window is kept."""
-    at = samples[keys.columns].with_row_index().join(keys, on=keys.columns, how="semi")["index"]
+    at = samples[keys.columns].with_row_index().join(keys, on=keys.columns, how="semi")["index"].sort()
     return samples if len(at) == len(samples) else samples[at]
 
 

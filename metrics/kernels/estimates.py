@@ -11,6 +11,7 @@ import polars as pl
 from polars import col
 
 from scorewatch.metrics.frames import aggregate
+from scorewatch.metrics.lists import Lists
 from scorewatch.metrics.stretches import Array, divide
 
 
@@ -24,11 +25,10 @@ def figures(curves: pl.DataFrame, reference: pl.DataFrame, higher_is_positive: b
 
     def above(frame: pl.DataFrame, total: pl.Expr, counts: str) -> Array:
         """The rows in each bin or a higher one."""
-        lists = frame[counts] if higher_is_positive else frame[counts].list.reverse()
+        values, windows = Lists.of(frame[counts] if higher_is_positive else frame[counts].list.reverse())
         matrix = np.zeros((len(frame), width))
         matrix[:, 0] = frame.select(total).to_series().to_numpy()
-        filled = np.arange(width - 1) < lists.list.len().to_numpy()[:, None]
-        matrix[:, 1:][filled] = lists.explode(empty_as_null=False).to_numpy()
+        matrix[:, 1:][np.arange(width - 1) < windows.sizes[:, None]] = values
         return matrix
 
     pooled = aggregate(reference.select(series).with_row_index("at"), ["model", "cuts"], at=col("at"))
@@ -44,8 +44,10 @@ def figures(curves: pl.DataFrame, reference: pl.DataFrame, higher_is_positive: b
     tp, auc = _expect(flagged, rates, found["index"].fill_null(len(pooled)).to_numpy())
     ratios = {"estimated_auc": auc, "estimated_positive_rate": divide(tp[:, 0], flagged[:, 0])}
 
+    cuts = Lists.of(curves["cuts"]).windows
+
     def at_cuts(counts: Array) -> pl.Expr:
-        lists = pl.lit(pl.Series(counts).arr.to_list().list.slice(1, pl.lit(curves["cuts"].list.len())))
+        lists = pl.lit(Lists(counts[:, 1:][np.arange(width - 1) < cuts.sizes[:, None]], cuts).series())
         is_calibrated = pl.lit(pl.Series(~np.isnan(tp[:, 0])))
         return pl.when(is_calibrated).then(lists if higher_is_positive else lists.list.reverse())
 
