@@ -13,7 +13,7 @@ from scorewatch.metrics.windows import PERIOD, WHOLE_POPULATION, WINDOW, last_da
 from scorewatch.warehouse.history import History
 from scorewatch.warehouse.tables import TABLES, conform
 
-WINDOWS_AT_ONCE = 10_000
+WINDOWS_AT_ONCE = 20_000
 
 
 def estimate(history: History, name: str, monitor: Monitor, computed: Computed) -> tuple[pl.DataFrame, pl.DataFrame]:

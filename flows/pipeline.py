@@ -176,13 +176,22 @@ def _attempt(
     cluster: "Cluster | None",
     result: MonitorResult,
 ) -> None:
-    name = result.monitor
+    name, result.rows, result.windows = result.monitor, 0, 0
+
+    def measure_and_store(plan: steps.Plan) -> steps.Plan | None:
+        computed, rows, rest = run_step("measure", name, lambda: steps.measure(plan, cluster))
+        run_step("store", name, lambda: steps.store(plan, computed, history))
+        result.rows += rows
+        result.windows += len(computed.tables["metrics"])
+        result.frozen_days = computed.ledger.days.filter("frozen")["day"].n_unique()
+        return rest
+
     with writing(history.root), Engine(history.scratch) as engine:
         plan = run_step("plan", name, lambda: steps.plan(open_feed(config, name, engine), history, request))
-        computed, result.rows = run_step("measure", name, lambda: steps.measure(plan, cluster))
-        run_step("store", name, lambda: steps.store(plan, computed, history))
-    result.windows, result.models = len(computed.tables["metrics"]), plan.models
-    result.frozen_days = computed.ledger.days.filter("frozen")["day"].n_unique()
+        rest = measure_and_store(plan)
+        while rest:
+            rest = measure_and_store(rest)
+    result.models = plan.models
     alerts = run_step("judge", name, lambda: judge(history, name, plan.feed.monitor, request))
     result.open_alerts = alerts["closed"].null_count()
     if plan.absence:

@@ -14,12 +14,14 @@ from scorewatch.flows.request import Request
 from scorewatch.metrics.windows import PERIOD, first_day, has_matured, last_day, later
 from scorewatch.warehouse.catalog import EARLIEST_DAY, Catalog
 from scorewatch.warehouse.feed import digest
+from scorewatch.warehouse.parallel import in_batches
 
 # Raised when a release gets other figures from the same rows. Stored windows then give way as after a config edit.
 FIGURES_VERSION = 2
 REFERENCE_LENGTH: dict[Grain, str] = {"day": "28d", "week": "8w", "month": "3mo"}
 # A few rows that stand this long before the rest are a stray or a trial, and do not start the reference.
 STRAY_GAP, STRAY_SHARE = dt.timedelta(days=366), 0.01
+ROUND_WINDOWS = 40_000  # each takes about 7 kB until it is stored
 REASONS = {
     "settings": "config changed",
     "predictions": "predictions changed",
@@ -108,11 +110,12 @@ class Planner:
         settings = pl.lit(digest(self.counting, self.development, self._shape), pl.UInt64)
         return spans.join(found, on="model", how="left").select("model", col("inputs").fill_null(0) + settings)
 
-    def windows(self, ledger: Ledger) -> pl.DataFrame:
+    def windows(self, ledger: Ledger, since: dt.date | None = None) -> pl.DataFrame:
         """The periods to compute, with their `rows`, their inputs and the `reason`. One that is gone has no rows."""
         request = self.request
         both = self._wanted(ledger).join(ledger.windows, on=PERIOD, how="full", coalesce=True, suffix="_done")
         both = both.filter(request.overlaps(col("date"), last_day()), (col("date") < request.as_of) | request.restate)
+        both = both.filter(col("date") >= since) if since else both
         changes = (pl.when(col(name) != col(f"{name}_done")).then(pl.lit(text)) for name, text in REASONS.items())
         reason = (
             pl.when(col("settings_done").is_null())
@@ -160,6 +163,18 @@ class Planner:
         return first.select(
             "model", start=start, end=start.dt.offset_by(REFERENCE_LENGTH[grain]) - dt.timedelta(days=1)
         )
+
+
+def next_round(planned: pl.DataFrame, references: pl.DataFrame) -> dt.date | None:
+    """The month at which the planned windows become too many to hold at once, if they do.
+
+    A period is taken to have a window for each of its model's references, which are by segment value.
+    """
+    each = max(1, len(references) / max(references["model"].n_unique(), 1))
+    months = planned.group_by(col("date").dt.month_start()).len().sort("date").rows()
+    rounds = in_batches(months, int(ROUND_WINDOWS / each))
+    first: dt.date | None = rounds[1][0] if len(rounds) > 1 else None
+    return first
 
 
 def with_periods(days: pl.DataFrame, grains: list[Grain] | tuple[Grain, ...] = GRAINS) -> pl.DataFrame:

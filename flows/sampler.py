@@ -32,7 +32,6 @@ class Sampler:
         self._grouper = Grouper(feed.fields, feed.monitor.segments, f"[monitors.{feed.name}]", feed.pairing)
         # Rows that carry many columns come in smaller batches.
         self._width = 1 + (len(feed.fields.selected) + len(feed.segments) + len(feed.pairing)) // 3
-        self.rows_pulled = 0
 
     @property
     def counted(self) -> pl.DataFrame:
@@ -67,7 +66,6 @@ class Sampler:
         for result, counts, rows in self._feed.engine.spread(work, batches, self._at_once(largest)):
             results.append(result)
             self._counted.append(counts)
-            self.rows_pulled += rows
             self._advance(rows)
         return results
 

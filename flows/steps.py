@@ -1,8 +1,9 @@
 """The steps that bring one monitor's history up to date: plan, pull and measure, store."""
 
+import datetime as dt
 import logging
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
 from polars import col
@@ -12,7 +13,7 @@ from scorewatch.flows import oddities, progress
 from scorewatch.flows.compute import Computed, measure_periods, settle
 from scorewatch.flows.estimate import estimate
 from scorewatch.flows.ledger import MODEL_DAY, Ledger
-from scorewatch.flows.plan import Planner, with_periods
+from scorewatch.flows.plan import Planner, next_round, with_periods
 from scorewatch.flows.references import update_references
 from scorewatch.flows.request import Request
 from scorewatch.flows.sampler import Sampler
@@ -39,6 +40,8 @@ class Plan:
     stored_ledger: Ledger
     absence: DataError | None
     """Why a source that used to have rows has none. Its windows freeze, and then the run fails with this."""
+    since: dt.date | None = None
+    """The periods that start earlier were stored by earlier rounds."""
 
     @property
     def models(self) -> list[str]:
@@ -48,11 +51,20 @@ class Plan:
         """What would be computed. Whether a reference really changes is known only once it is computed."""
         stale = self.planner.stale_references(self.ledger)["model"].implode()
         unknown = self.ledger.spans.filter(~col("model").is_in(stale))
-        return self.planner.windows(replace(self.ledger, spans=unknown))
+        return self.planner.windows(replace(self.ledger, spans=unknown), self.since)
 
     def rows(self) -> int:
         days = with_periods(self.planner.days).join(self.periods(), on=PERIOD, how="semi")
         return int(days.unique(MODEL_DAY)["rows"].sum())
+
+
+class Round(NamedTuple):
+    """As much of a plan as is held in memory and stored at once."""
+
+    computed: Computed
+    rows: int
+    """Predictions pulled."""
+    rest: Plan | None
 
 
 def plan(feed: Feed, history: History, request: Request) -> Plan:
@@ -76,21 +88,25 @@ def plan(feed: Feed, history: History, request: Request) -> Plan:
     return Plan(feed, planner, ledger, stored_catalog, stored, absence)
 
 
-def measure(plan: Plan, cluster: "Cluster | None" = None) -> tuple[Computed, int]:
-    """Pull and measure what the plan asks for. Also returns the number of rows pulled."""
+def measure(plan: Plan, cluster: "Cluster | None" = None) -> Round:
+    """Pull and measure the earliest of what the plan asks for."""
     feed, planner = plan.feed, plan.planner
     with progress.working(f"{feed.name}: measuring") as bar:
         sampler = Sampler(feed, planner, bar.advance)
         bar.expect(plan.rows)
-        ledger = update_references(feed, planner, sampler, plan.ledger)
-        baseline, planned = ledger.baseline_of(feed.monitor), planner.windows(ledger)
+        ledger = plan.ledger if plan.since else update_references(feed, planner, sampler, plan.ledger)
+        baseline, planned = ledger.baseline_of(feed.monitor), planner.windows(ledger, plan.since)
+        if until := next_round(planned, baseline.references):
+            planned = planned.filter(col("date") < until)
         members = with_periods(planner.known_days(ledger)).join(planned, on=PERIOD, how="semi")
         if cluster is None or members.is_empty():
-            measured = measure_periods(feed, planner, sampler, baseline, members)
-            return settle(planner, ledger, planned, members, measured), sampler.rows_pulled
-    measured = cluster.measure(feed.name, planner, baseline, members)
+            cluster, measured = None, measure_periods(feed, planner, sampler, baseline, members)
+    if cluster:
+        measured = cluster.measure(feed.name, planner, baseline, members)
     pulled = planner.days.join(pl.concat([sampler.counted, measured.counted]), on=MODEL_DAY, how="semi")
-    return settle(planner, ledger, planned, members, measured), int(pulled["rows"].sum())
+    computed = settle(planner, ledger, planned, members, measured)
+    rest = replace(plan, ledger=computed.ledger, stored_ledger=computed.ledger, stored_catalog=planner.catalog)
+    return Round(computed, int(pulled["rows"].sum()), replace(rest, since=until) if until else None)
 
 
 def store(plan: Plan, computed: Computed, history: History) -> None:

@@ -1,6 +1,6 @@
 """Every figure of a set of windows, in two stages.
 
-`tally` reads the scores, and runs once per batch. `figures` needs only the tallies, and runs once for all batches.
+`tally` reads the scores, and runs once per batch. `figures` needs only the tallies, and takes many batches.
 """
 
 from collections.abc import Sequence

@@ -5,6 +5,7 @@ import random
 import polars as pl
 import pytest
 
+from scorewatch.flows import plan
 from tests.project import at, cases, day, monitor
 
 EDITS = {
@@ -120,7 +121,9 @@ STEPS = {
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_history_equals_a_fresh_backfill(project, seed):
+def test_history_equals_a_fresh_backfill(project, monkeypatch, seed):
+    if seed % 2:
+        monkeypatch.setattr(plan, "ROUND_WINDOWS", 1)
     rng = random.Random(seed)
     world = World(project, rng)
     for _ in range(2):

@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scorewatch.flows import batches
+import scorewatch
+from scorewatch.flows import batches, plan
 from scorewatch.warehouse import id_index
 from scorewatch.warehouse.parallel import in_even_batches
-from tests.project import cases, monitor
+from tests.project import cases, day, monitor
 
 
 @given(st.lists(st.integers(1, 30), max_size=40), st.integers(1, 60))
@@ -27,11 +28,11 @@ def test_files_that_feed_several_days_with_copies_in_them(project, monkeypatch, 
     rows = pl.concat(cases(offset) for offset in range(12))
     logged, labelled = (pl.concat([rows, rows.gather_every(step)]) for step in (37, 41))
     # Days 3 and 5 share a prediction file, and the outcomes of days 7 and 8 come on either day.
-    day = pl.col("id") // 1_000_000
+    offset = pl.col("id") // 1_000_000
     late = np.random.default_rng(0).integers(7, 9, len(labelled))
-    for (name,), own in logged.group_by(file=day.replace(5, 3)):
+    for (name,), own in logged.group_by(file=offset.replace(5, 3)):
         project.write(f"predictions/{name}.parquet", own.drop("label"))
-    for (name,), own in labelled.group_by(file=pl.when(day.is_in([7, 8])).then(pl.Series(late)).otherwise(day)):
+    for (name,), own in labelled.group_by(file=pl.when(offset.is_in([7, 8])).then(pl.Series(late)).otherwise(offset)):
         project.write(f"outcomes/{name}.parquet", own.select("id", "label"))
     project.configure(monitor({"model": "region"})).backfill()
 
@@ -41,3 +42,18 @@ def test_files_that_feed_several_days_with_copies_in_them(project, monkeypatch, 
     found = project.table("metrics")
     assert found["n_labelled", "n_positive"].rows() == by_window(rows, n=pl.len(), y=pl.col("label").sum()).rows()
     assert (found["n_predictions"] + found["n_duplicate"]).to_list() == by_window(logged, n=pl.len())["n"].to_list()
+
+
+def test_a_long_backfill_is_stored_in_rounds_and_goes_on_after_a_failure(project, monkeypatch):
+    project.write_days(range(20, 70)).configure(monitor(grains=["day", "week", "month"], segments=["region"]))
+    project.write(f"predictions/{day(69)}.parquet", cases(69).with_columns(score=2.0))
+    with monkeypatch.context() as small:
+        small.setattr(plan, "ROUND_WINDOWS", 1)
+        with pytest.raises(scorewatch.RunFailed, match="probabilities lie between"):
+            project.backfill()
+        assert project.table("metrics")["date"].max() == day(58)
+        project.write_days([69]).backfill()
+        assert project.plan(401).is_empty()
+        project.backfill(restate=True)
+    assert project.table("revisions").is_empty()
+    project.assert_equals_fresh_backfill(401)
