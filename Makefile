@@ -19,7 +19,7 @@ lint: .venv/.dev
 bench: .venv/.bench programs
 	$(BIN)/python -m benchmarks.backfill
 	$(BIN)/python -m benchmarks.interactive
-	$(BIN)/python -m benchmarks.interfaces
+	$(BIN)/python -m benchmarks.features
 	$(BIN)/python -m benchmarks.tasks
 	$(BIN)/python -m benchmarks.sources
 

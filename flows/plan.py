@@ -171,10 +171,9 @@ def next_round(planned: pl.DataFrame, references: pl.DataFrame) -> dt.date | Non
     A period is taken to have a window for each of its model's references, which are by segment value.
     """
     each = max(1, len(references) / max(references["model"].n_unique(), 1))
-    months = planned.group_by(col("date").dt.month_start()).len().sort("date").rows()
+    months: list[tuple[dt.date, int]] = planned.group_by(col("date").dt.month_start()).len().sort("date").rows()
     rounds = in_batches(months, int(ROUND_WINDOWS / each))
-    first: dt.date | None = rounds[1][0] if len(rounds) > 1 else None
-    return first
+    return rounds[1][0] if len(rounds) > 1 else None
 
 
 def with_periods(days: pl.DataFrame, grains: list[Grain] | tuple[Grain, ...] = GRAINS) -> pl.DataFrame:

@@ -25,7 +25,7 @@ class Lists(NamedTuple):
         """From lists of numbers, with no NULL in or among them."""
         arrow = lists.to_arrow()
         offsets = np.from_dlpack(arrow.offsets)
-        values = np.from_dlpack(arrow.values)[offsets[0] : offsets[-1]]
+        values = np.from_dlpack(arrow.values[offsets[0] : offsets[-1]])
         return cls(values, Windows(offsets[:-1] - offsets[0], len(values)))
 
     def series(self) -> pl.Series:

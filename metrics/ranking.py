@@ -21,9 +21,10 @@ Pair = tuple[Array, Array]
 
 
 class _Place(NamedTuple):
-    """For each distinct positive score, the rows of one class that lie below it (lo) and not above it (hi)."""
+    """For each distinct positive score, a class's rows below it (lo), at it, and not above it (hi)."""
 
     lo: Array
+    at: Array
     hi: Array
     total: Array
     """Of each window."""
@@ -34,26 +35,26 @@ def rank_sums(samples: pl.DataFrame) -> pl.DataFrame:
     steps, positions = _positions(samples)
     p, n = _weighed(samples, steps, positions)
     n1, n0 = steps.spread(p.total), steps.spread(n.total)
-    positives, negatives, not_lower = p.hi - p.lo, n.hi - n.lo, n1 - p.lo
+    positives, negatives, not_lower = p.at, n.at, n1 - p.lo
     concordant, tied = steps.sum(positives * n.lo), steps.sum(positives * negatives)
     auc = divide(concordant + tied / 2, p.total * n.total, otherwise=0)
     # DeLong counts a row by its frequency, and the infinitesimal jackknife by its squared sample weight.
     jackknife = samples.schema.get("positive_weight") == pl.List(pl.Float64)
-    rp, rn = _weighed(samples, steps, positions, power=2) if jackknife else (p, n)
-    repeated_positives, repeated_negatives = (rp.hi - rp.lo, rn.hi - rn.lo) if jackknife else (positives, negatives)
+    p_repeats, n_repeats = _weighed(samples, steps, positions, power=2) if jackknife else (p, n)
 
     # The variances are those of each row's placement: the share of the other class that it outranks.
     def spread_of(beaten: Array, repeats: Array, other: _Place) -> Array:
         squares = steps.sum((beaten - steps.spread(auc * other.total)) ** 2 * repeats)
         return divide(squares, other.total**2.0, otherwise=0)
 
-    negative_spread = spread_of(not_lower, rn.lo - steps.previous(rn.hi), p) + (rn.total - steps.max(rn.hi)) * auc**2
+    between, above_all = n_repeats.lo - steps.previous(n_repeats.hi), n_repeats.total - steps.max(n_repeats.hi)
+    negative_spread = spread_of(not_lower, between, p) + above_all * auc**2
     if negatives.any():
-        negative_spread += spread_of(not_lower - positives / 2, repeated_negatives, p)
+        negative_spread += spread_of(not_lower - positives / 2, n_repeats.at, p)
     sums = {
         "concordant": concordant,
         "tied": tied,
-        "positive_spread": spread_of(negatives / 2 + n.lo, repeated_positives, n),
+        "positive_spread": spread_of(negatives / 2 + n.lo, p_repeats.at, n),
         "negative_spread": negative_spread,
         "precision_sum": steps.sum(positives * divide(not_lower, not_lower + (n0 - n.lo), otherwise=0)),
         "widest_gap": steps.max(np.maximum(n.lo * n1 - p.lo * n0, p.hi * n0 - n.hi * n1)),
@@ -68,13 +69,13 @@ def _positions(samples: pl.DataFrame) -> tuple[Windows, dict[str, Pair]]:
     runs = positive.windows.runs(positive.values)
     steps, distinct = positive.windows.among(runs), positive.values.take(runs.starts)
 
-    [lo] = [hi] = search(samples[["negative"]], Lists(distinct, steps).series(), "excluded")
+    lo = hi = search(samples[["negative"]], Lists(distinct, steps).series(), "excluded")[0]
     # Only a score that equals the next negative needs a second search.
     next_at = lo + steps.spread(negative.windows.starts)
     if len(negative.values) and (is_tied := negative.values.take(next_at, mode="clip") == distinct).any():
         hi = lo.copy()
         tied = Lists(distinct[is_tied], Windows.of_sizes(steps.sum(is_tied))).series()
-        [hi[is_tied]] = search(samples[["negative"]], tied, "included")
+        hi[is_tied] = search(samples[["negative"]], tied, "included")[0]
     first = steps.spread(positive.windows.starts)
     return steps, {"positive": (runs.starts - first, runs.ends - first), "negative": (lo, hi)}
 
@@ -83,7 +84,7 @@ def _weighed(samples: pl.DataFrame, steps: Windows, positions: dict[str, Pair], 
     """Positions as the weight of the rows before them."""
     for name, ends in positions.items():
         lo, hi = (before(samples, name, Lists(end, steps), power) for end in ends)
-        yield _Place(lo, hi, in_all(samples, name, power))
+        yield _Place(lo, hi - lo, hi, in_all(samples, name, power))
 
 
 def rank_figures(sums: pl.DataFrame) -> pl.DataFrame:

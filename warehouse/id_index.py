@@ -39,21 +39,24 @@ def write_shards(
 
     A tag is stored without its lowest `dropped_bits`, and counts from `first_tag`.
     """
+
+    def stored(entries: Entries) -> memoryview:
+        tags = entries & (TAGS - 1)
+        return np.asarray(entries - tags + (tags >> dropped_bits) + first_tag, "<u8").data
+
     shards: list[Path] = []
     distinct = True
     for arrays in _gathered(piece.to_numpy() for chunk in chunks for piece in chunk.to_series().get_chunks()):
-        entries, distinct = np.concatenate(arrays).astype("<u8", copy=False), not shards
+        entries, distinct = np.concatenate(arrays), not shards
         entries.sort()
         shards.append(new_file())
         with writing(shards[-1].parent), shards[-1].open("wb") as file:
-            for start in range(0, len(entries), BLOCK_ENTRIES):
-                block = entries[start : start + BLOCK_ENTRIES]
-                changes = block ^ (entries[start - 1 : start - 1 + len(block)] if start else np.roll(block, 1))
-                changes[0] = changes[0] if start else TAGS
+            file.write(stored(entries[:1]))
+            for start in range(1, len(entries), BLOCK_ENTRIES):
+                block = entries[start - 1 : start + BLOCK_ENTRIES]
+                changes = block[1:] ^ block[:-1]
                 distinct &= bool(changes.min() > 0)
-                kept = block.compress(changes >= 1 << dropped_bits)
-                tags = kept & (TAGS - 1)
-                file.write((kept - tags + (tags >> dropped_bits) + first_tag).data)
+                file.write(stored(block[1:].compress(changes >= 1 << dropped_bits)))
     return shards, distinct
 
 

@@ -31,7 +31,7 @@ def spread(work: Callable[[Item], Result], items: Iterable[Item], most: int = MO
     try:
         for item in items:
             started.append(pool.submit(work, item))
-            if len(started) > workers:
+            if len(started) >= 2 * workers:
                 yield started.popleft().result()
         while started:
             yield started.popleft().result()
