@@ -143,7 +143,7 @@ def looked_up(numbers: Iterable[int], position: str, kind: str = "INTEGER") -> s
 
 def file_list(paths: Iterable[Path | str]) -> str:
     """A SQL list of exactly these files. DuckDB would otherwise read [, * and ? in a name as a pattern."""
-    return "[" + literals(re.sub(r"([\[*?])", r"[\1]", str(path)) for path in paths) + "]"
+    return f"[{literals(str(path).replace('[', '[[]').replace('*', '[*]').replace('?', '[?]') for path in paths)}]"
 
 
 def as_subquery(query: str) -> str:
