@@ -35,6 +35,8 @@ class Spill:
 
     def take(self, days: pl.DataFrame, segment: str | None = None) -> pl.DataFrame:
         """The samples of each `model` and `date` given, for one segment or all."""
+        if not self._contents:  # as when every row has a weight of 0
+            return pl.DataFrame()
         wanted = pl.concat(self._contents).join(days, on=DAY, how="semi")
         wanted = wanted if segment is None else wanted.filter(segment=segment)
         found = []

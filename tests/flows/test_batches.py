@@ -57,3 +57,12 @@ def test_a_long_backfill_is_stored_in_rounds_and_goes_on_after_a_failure(project
         project.backfill(restate=True)
     assert project.table("revisions").is_empty()
     project.assert_equals_fresh_backfill(401)
+
+
+@pytest.mark.parametrize("weighted_days", [[], [1]])
+def test_a_day_whose_weights_are_all_zero_has_no_window(project, weighted_days):
+    for offset in range(2):
+        project.write(f"predictions/{offset}.parquet", cases(offset).with_columns(n=int(offset in weighted_days)))
+    settings = {"grains": ["day", "week"], "segments": ["region"], "reference": {"start": day(0), "end": day(0)}}
+    project.configure(monitor({"weight": "n"}, {"source": None}, **settings)).backfill()
+    assert project.table("metrics", grain="day", segment="all")["date"].to_list() == list(map(day, weighted_days))
