@@ -6,13 +6,15 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
+from scorewatch.configs.descriptions import describe
+
 Grain = Literal["day", "week", "month"]
 Task = Literal["binary", "multiclass", "regression", "survival"]
 GRAINS: tuple[Grain, ...] = ("day", "week", "month")
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, json_schema_extra=describe, defer_build=True)
 
 
 class Span(NamedTuple):

@@ -145,8 +145,9 @@ def _likely_to_match(shards: Sequence[Path], others: Sequence[Path]) -> Sequence
         seen[places(_read(other, 0, _length(other)))] = True
 
     def sift(shard: Path) -> Entries:
-        entries = _read(shard, 0, _length(shard))
-        return entries[seen.take(places(entries))]
+        entries = np.asarray(np.memmap(shard, "<u8", mode="r"))
+        blocks = (entries[start : start + BLOCK_ENTRIES] for start in range(0, len(entries), BLOCK_ENTRIES))
+        return np.concatenate([block.compress(seen.take(places(block))) for block in blocks])
 
     return list(spread(sift, shards))
 

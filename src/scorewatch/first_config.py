@@ -12,6 +12,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from scorewatch.configs.descriptions import descriptions
 from scorewatch.configs.errors import ConfigError
 from scorewatch.configs.load import validated
 from scorewatch.configs.schema import Config, Monitor
@@ -94,10 +95,10 @@ def _config_text(proposal: Proposal, zone: str) -> str:
 
 def _section(title: str, model: type[BaseModel], chosen: Keys, options: Keys) -> str:
     """Each key under its description. Those that are only options are commented out."""
-    lines = [f"[{title}]"] if title else []
-    for key, field in model.model_fields.items():
+    lines, meanings = [f"[{title}]"] if title else [], descriptions(model)
+    for key in model.model_fields:
         if chosen.get(key) or key in options:
-            lines += [f"# {line.strip()}" for line in (field.description or "").splitlines()]
+            lines += [f"# {line.strip()}" for line in meanings.get(key, "").splitlines()]
             lines.append(f"{key} = {_toml(chosen[key])}" if chosen.get(key) else f"# {key} = {_toml(options[key])}")
     return "\n".join(lines)
 
