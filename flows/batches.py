@@ -15,7 +15,7 @@ from scorewatch.warehouse.pull import Cells, Pull
 BATCH_ROWS = 1_000_000
 # Files that feed many days are scanned again for each batch, which is worth larger batches.
 RESCANNING_BATCH_ROWS = 2_400_000
-JOIN_OUTCOMES = 200_000
+JOIN_OUTCOMES = 120_000
 
 
 class Batch(NamedTuple):

@@ -5,6 +5,7 @@ import logging
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -79,7 +80,9 @@ def execute(config: Config, request: Request, run_step: StepRunner = directly) -
     failures, undelivered = [], []
     try:
         history = History(config.history_folder)
-        with history.lock():
+        with history.lock(), ThreadPoolExecutor(1) as aside:
+            if request.command == "run":
+                aside.submit(report.preload)
             with cluster.connected(history.scratch) if cluster else nullcontext():
                 results = [_update(config, name, history, request, run_step, cluster) for name in names]
             failures = _failures(results)

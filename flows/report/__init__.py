@@ -29,6 +29,13 @@ def chosen_path(name: str | PathLike[str]) -> Path:
     return path.resolve() if path.is_symlink() else path
 
 
+def preload() -> None:
+    """Work for a spare thread while a run waits for its queries. A failure here comes again in `refresh`."""
+    from scorewatch.flows.report.page import compiled_template
+
+    compiled_template()
+
+
 def refresh(config: Config, history: History) -> None:
     """The last step of `run`: write the report to its default place, as of that run."""
     try:

@@ -58,7 +58,7 @@ class Shell:
 
     def __init__(self, locked: History | None = None) -> None:
         """A run gives the history that it holds, which keeps the packed library and clears up after a crash."""
-        self._template = _template()
+        self._template = compiled_template()
         self._library = _library(locked)
         self._scratch = locked and locked.scratch
 
@@ -101,7 +101,7 @@ def shown(value: float | None, style: str = "number", *, signed: bool = False) -
 
 
 @cache
-def _template() -> "Template":
+def compiled_template() -> "Template":
     from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
     templates = Environment(
