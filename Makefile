@@ -22,6 +22,8 @@ bench: .venv/.bench programs
 	$(BIN)/python -m benchmarks.features
 	$(BIN)/python -m benchmarks.tasks
 	$(BIN)/python -m benchmarks.sources
+	$(BIN)/python -m benchmarks.cluster
+	$(BIN)/python -m benchmarks.report
 
 programs: .venv/.dev
 	.ci/install-programs
