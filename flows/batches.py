@@ -59,10 +59,11 @@ def cut(planner: Planner, days: pl.DataFrame, width: int) -> Iterator[Batch]:
             for model, part, rows in zip(*held[day], strict=True):
                 if model in models:
                     rows_of_part[part] += rows
-        return Pull(cells, dates, rows_of_part.total(), sorted(rows_of_part), sorted(outcomes.parts(dates)))
+        linked = sorted(outcomes.parts(dates)), outcomes.rows(dates)
+        return Pull(cells, dates, rows_of_part.total(), sorted(rows_of_part), *linked)
 
     per_day = [(day, sum(wanted[day][1])) for day in sorted(wanted)]
-    small, large = (in_even_batches(per_day, limit // width) for limit in (BATCH_ROWS, RESCANNING_BATCH_ROWS))
+    small, large = in_even_batches(per_day, BATCH_ROWS // width), in_batches(per_day, RESCANNING_BATCH_ROWS // width)
     for dates in large if scanned(small) > 1.5 * scanned(large) else small:
         per_model = Counter[str]()
         for day in dates:

@@ -35,6 +35,8 @@ class Pull(NamedTuple):
     rows: int
     prediction_parts: list[str]
     outcome_parts: list[str]
+    outcome_rows: int
+    """All that those parts hold."""
 
 
 class Puller:
@@ -111,8 +113,12 @@ class Puller:
             return self._matcher.in_own_rows(predictions)
         if not pull.outcome_parts:
             return self._matcher.joined_once(predictions, None)
-        join = self._matcher.joined_repeatedly if grouped else self._matcher.joined_once
-        return join(predictions, reader.select(pull.outcome_parts, self._id_kinds))
+        outcomes = reader.select(pull.outcome_parts, self._id_kinds)
+        if not grouped:
+            return self._matcher.joined_once(predictions, outcomes)
+        if pull.outcome_rows > pull.rows:  # the outcomes are held in memory, and most may be other days'
+            outcomes = f"FROM ({outcomes}) SEMI JOIN ({predictions}) USING ({', '.join(self._feed.ids)})"
+        return self._matcher.joined_repeatedly(predictions, outcomes)
 
     def _predictions(self, pull: Pull) -> str:
         (models, origin), parts, first, last = pull.cells, pull.prediction_parts, pull.days[0], pull.days[-1]

@@ -10,7 +10,7 @@ import scorewatch
 from scorewatch.flows import batches, plan
 from scorewatch.warehouse import id_index
 from scorewatch.warehouse.parallel import in_even_batches
-from tests.project import cases, day, monitor
+from tests.project import at, cases, day, monitor
 
 
 @given(st.lists(st.integers(1, 30), max_size=40), st.integers(1, 60))
@@ -66,3 +66,11 @@ def test_a_day_whose_weights_are_all_zero_has_no_window(project, weighted_days):
     settings = {"grains": ["day", "week"], "segments": ["region"], "reference": {"start": day(0), "end": day(0)}}
     project.configure(monitor({"weight": "n"}, {"source": None}, **settings)).backfill()
     assert project.table("metrics", grain="day", segment="all")["date"].to_list() == list(map(day, weighted_days))
+
+
+def test_a_few_days_find_their_corrections_in_one_large_outcome_file(project):
+    project.write_days(range(3), tables=["predictions"])
+    first = pl.concat(cases(offset) for offset in range(30)).select("id", label=0, seen=at(40))
+    project.write("outcomes/all.parquet", pl.concat([first, first[::4].with_columns(label=1, seen=at(41))]))
+    project.configure(monitor(outcomes={"time": "seen"})).backfill()
+    assert project.table("metrics")["n_labelled", "n_positive"].rows() == [(40, 10)] * 3
