@@ -99,10 +99,11 @@ def measure(plan: Plan, cluster: "Cluster | None" = None) -> Round:
         if until := next_round(planned, baseline.references):
             planned = planned.filter(col("date") < until)
         members = with_periods(planner.known_days(ledger)).join(planned, on=PERIOD, how="semi")
-        if cluster is None or members.is_empty():
-            cluster, measured = None, measure_periods(feed, planner, sampler, baseline, members)
-    if cluster:
-        measured = cluster.measure(feed.name, planner, baseline, members)
+        workers = cluster if len(members) else None
+        if workers is None:
+            measured = measure_periods(feed, planner, sampler, baseline, members)
+    if workers:  # they show their own progress
+        measured = workers.measure(feed.name, planner, baseline, members)
     pulled = planner.days.join(pl.concat([sampler.counted, measured.counted]), on=MODEL_DAY, how="semi")
     computed = settle(planner, ledger, planned, members, measured)
     rest = replace(plan, ledger=computed.ledger, stored_ledger=computed.ledger, stored_catalog=planner.catalog)

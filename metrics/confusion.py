@@ -12,7 +12,7 @@ from scorewatch.metrics.lists import Lists, flat, search
 from scorewatch.metrics.quantiles import merged, scores_at
 from scorewatch.metrics.ranking import Z_95
 from scorewatch.metrics.samples import CLASSES, State, flattened
-from scorewatch.metrics.weights import before, counts, in_all, row_weight, total
+from scorewatch.metrics.weights import before, counts, row_weight, total
 from scorewatch.metrics.windows import WINDOW
 
 _tp, _fp, _fn, _tn = col("tp"), col("fp"), col("fn"), col("tn")
@@ -30,10 +30,8 @@ def flagged(samples: pl.DataFrame, cuts: pl.Expr, *, with_ties: bool = False) ->
     """Lists of `tp`, `fp` and `n_flagged` for a list of cuts per window. Samples and cuts are oriented."""
     at = samples.select(cuts).to_series()
     windows, kept = Lists.of(at).windows, search(samples[list(CLASSES)], at, "excluded" if with_ties else "included")
-    fp, tp, unlabelled = (
-        windows.spread(in_all(samples, name)) - before(samples, name, Lists(positions, windows))
-        for name, positions in zip(CLASSES, kept, strict=True)
-    )
+    weighed = (before(samples, name, windows, positions) for name, positions in zip(CLASSES, kept, strict=True))
+    fp, tp, unlabelled = (windows.spread(in_all) - below for below, in_all in weighed)
     found = {"tp": tp, "fp": fp, "n_flagged": tp + fp + unlabelled}
     return pl.DataFrame({name: Lists(counted, windows).series() for name, counted in found.items()})
 

@@ -14,7 +14,7 @@ from polars import col
 from scorewatch.metrics.frames import ratio
 from scorewatch.metrics.lists import Lists, search
 from scorewatch.metrics.stretches import Array, Windows, divide
-from scorewatch.metrics.weights import before, in_all
+from scorewatch.metrics.weights import before
 
 Z_95 = 1.959963984540054
 Pair = tuple[Array, Array]
@@ -83,8 +83,8 @@ def _positions(samples: pl.DataFrame) -> tuple[Windows, dict[str, Pair]]:
 def _weighed(samples: pl.DataFrame, steps: Windows, positions: dict[str, Pair], power: int = 1) -> Iterator[_Place]:
     """Positions as the weight of the rows before them."""
     for name, ends in positions.items():
-        lo, hi = (before(samples, name, Lists(end, steps), power) for end in ends)
-        yield _Place(lo, hi - lo, hi, in_all(samples, name, power))
+        lo, hi, total = before(samples, name, steps, *ends, power=power)
+        yield _Place(lo, hi - lo, hi, total)
 
 
 def rank_figures(sums: pl.DataFrame) -> pl.DataFrame:

@@ -4,7 +4,6 @@ Searches give positions in the sorted scores. Without weights a position is a co
 the running total of the weights turns it into one, so a weight of a million costs no more than a weight of one.
 """
 
-import numpy as np
 import polars as pl
 from polars import col
 
@@ -41,18 +40,13 @@ def running_total(name: str, power: int = 1) -> pl.Expr:
     return pl.concat_list(pl.lit(0, pl.Int64), col(f"{name}_weight").list.eval(pl.element().pow(power).cum_sum()))
 
 
-def before(samples: pl.DataFrame, name: str, positions: Lists, power: int = 1) -> Array:
-    """How many of a class's rows come before each of its windows' `positions`."""
+def before(samples: pl.DataFrame, name: str, windows: Windows, *positions: Array, power: int = 1) -> list[Array]:
+    """How many of a class's rows come before each of `positions`, which lie in `windows`. Last, each window's total."""
     if not is_weighted(samples):
-        return positions.values
-    totals, windows = Lists.of(samples.select(running_total(name, power)).to_series())
-    return totals.take(positions.windows.spread(windows.starts) + positions.values)
-
-
-def in_all(samples: pl.DataFrame, name: str, power: int = 1) -> Array:
-    """What `before` gives for the end of each window."""
-    sizes = Lists.of(samples[name]).windows.sizes
-    return before(samples, name, Lists(sizes, Windows.of_sizes(np.ones_like(sizes))), power)
+        return [*positions, Lists.of(samples[name]).windows.sizes]
+    totals, own = Lists.of(samples.select(running_total(name, power)).to_series())
+    first = windows.spread(own.starts)
+    return [*(totals.take(first + each) for each in positions), totals.take(own.ends - 1)]
 
 
 def times_weight(samples: pl.DataFrame, name: str, values: Array) -> Array:
