@@ -12,7 +12,7 @@ from scorewatch.flows.grouping import refuse_overflow
 from scorewatch.flows.ledger import MODEL_DAY, Baseline, Ledger
 from scorewatch.flows.plan import Planner, with_periods
 from scorewatch.flows.sampler import Sampler
-from scorewatch.metrics import comparison, features, measure, samples
+from scorewatch.metrics import comparison, features, measure, samples, sorting
 from scorewatch.metrics.windows import PERIOD, WINDOW
 from scorewatch.warehouse.feed import Feed
 from scorewatch.warehouse.fields import PREDICTED_CLASS
@@ -84,7 +84,7 @@ def measure_periods(
         return tally(samples.among(found, daily[PERIOD]))
 
     def compare(found: pl.DataFrame) -> pl.DataFrame:
-        both = samples.pool(found.select(*WINDOW, "^row_.*$"), WINDOW)
+        both = sorting.pool(found.select(*WINDOW, "^row_.*$"), WINDOW)
         challengers, champions = both.filter(col("model") != monitor.champion), both.filter(model=monitor.champion)
         compared = comparison.against_champion(
             challengers.join(wanted, on=PERIOD, how="semi"), champions, feed.ids, monitor
@@ -93,7 +93,7 @@ def measure_periods(
 
     found = sampler.take(daily.join(sampler.counted, on=MODEL_DAY, how="semi"), PERIOD, tally)
     found += sampler.pull(days_needed(planner, members), keep=pl.concat([longer, rivals]), use=tally_days)
-    found += sampler.take(longer, PERIOD, lambda days: tally(samples.pool(days, WINDOW)))
+    found += sampler.take(longer, PERIOD, lambda days: tally(sorting.pool(days, WINDOW)))
     compared = sampler.take(rivals, ["grain", "date"], compare)
     tables = _tables(feed, baseline, [batch for batch in found if batch])
     return Measured(tables | {"comparisons": pl.concat(compared) if compared else pl.DataFrame()}, sampler.counted)

@@ -7,7 +7,7 @@ from polars import col
 
 from scorewatch.configs.errors import DataError
 from scorewatch.configs.schema import ALL, MISSING
-from scorewatch.metrics import samples, weights
+from scorewatch.metrics import sorting, weights
 from scorewatch.warehouse.fields import MOST_WEIGHT, Fields
 
 MOST_SEGMENT_VALUES = 1_000
@@ -22,12 +22,12 @@ class Grouper:
         self._values: dict[str, set[str]] = {name: set() for name in segments}
 
     def group(self, rows: pl.DataFrame, where: str) -> pl.DataFrame:
-        whole = samples.group(rows, details=[*self._details, *self._features])
+        whole = sorting.group(rows, details=[*self._details, *self._features])
         found = [whole.with_columns(segment=pl.lit(ALL), segment_value=pl.lit(ALL))]
         for i, name in enumerate(self._segments):
             values = rows.with_columns(segment_value=col(f"segment{i}").fill_null(MISSING))
             self._check_values(name, values["segment_value"].unique(), where)
-            found.append(samples.group(values, ["segment_value"], self._details).with_columns(segment=pl.lit(name)))
+            found.append(sorting.group(values, ["segment_value"], self._details).with_columns(segment=pl.lit(name)))
         return pl.concat(found, how="diagonal", rechunk=True)
 
     def _check_values(self, segment: str, values: pl.Series, where: str) -> None:

@@ -12,7 +12,7 @@ from scorewatch.warehouse.sources.reader import Reader
 
 
 def read_rows(reader: Reader, fields: Fields, also: Sequence[str] = ()) -> pl.DataFrame:
-    """Rows as `samples.group` takes them, with their segments and the typed columns named in `also`."""
+    """Rows as `sorting.group` takes them, with their segments and the typed columns named in `also`."""
     parts = list(reader.versions)
     if reader.absence:
         raise reader.absence

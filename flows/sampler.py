@@ -104,8 +104,7 @@ class Sampler:
             self._feed.engine.allow(require_room(rows, self._width, what))
 
     def _samples(self, batch: Batch) -> pl.DataFrame:
-        rows = pl.concat(map(self._puller.rows, batch.pulls))
-        found = self._grouper.group(rows, self._feed.predictions.source.where)
+        found = self._grouper.group(self._puller.rows(batch.pulls), self._feed.predictions.source.where)
         if self._feed.monitor.is_probability and not samples.are_probabilities(found):
             for pull in batch.pulls:
                 self._puller.refuse_improbable_scores(pull)

@@ -17,11 +17,6 @@ def by_row(samples: pl.DataFrame, found: pl.DataFrame) -> pl.DataFrame:
     return every.join(found, on="row", how="left", maintain_order="left").drop("row")
 
 
-def per_window(samples: pl.DataFrame, **figures: pl.Expr) -> pl.DataFrame:
-    """Evaluate expressions within each row's lists. The result has the same rows in the same order."""
-    return aggregate(samples.with_row_index("each"), ["each"], **figures).drop("each")
-
-
 def aggregate(frame: pl.DataFrame, by: Sequence[str], **figures: pl.Expr) -> pl.DataFrame:
     # The streaming engine is slower on lists, and its float sums differ from run to run.
     return frame.lazy().group_by(by, maintain_order=True).agg(**figures).collect(engine="in-memory")

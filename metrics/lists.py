@@ -8,12 +8,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
-from polars import col
 
-from scorewatch.metrics.frames import per_window
 from scorewatch.metrics.stretches import Array, Windows
 
-LONG_LISTS = 10**6  # bytes a window, beyond which a loop costs less than the copy that a grouped search makes
+MANY_VALUES = 1_000  # to search for in each window, beyond which a call for each costs little
+VALUES_AT_ONCE = 2**14  # few enough to stay in the processor's cache
 
 
 class Lists(NamedTuple):
@@ -47,12 +46,29 @@ def flat(lists: pl.Series) -> Array:
 
 def search(scores: pl.DataFrame, values: pl.Series, ties: Literal["excluded", "included"]) -> list[Array]:
     """For each column of sorted lists: how many of a window's scores lie below each of its `values`, flat."""
-    side: Literal["left", "right"] = "left" if ties == "excluded" else "right"
-    if len(scores) and scores.estimated_size() > LONG_LISTS * len(scores):
+    if len(values) and len(flat(values)) >= MANY_VALUES * len(values):
+        side: Literal["left", "right"] = "left" if ties == "excluded" else "right"
         return [
             np.concatenate([own.search_sorted(at, side) for own, at in zip(lists, values, strict=True)], dtype=np.int64)
             for lists in scores
         ]
-    at = col("values").explode()
-    below = {f"below_{name}": col(name).explode().search_sorted(at, side) for name in scores.columns}
-    return [flat(found).astype(np.int64) for found in per_window(scores.hstack([values.alias("values")]), **below)]
+    wanted = Lists.of(values)
+    return [_bisect(Lists.of(lists), wanted, np.less if ties == "excluded" else np.less_equal) for lists in scores]
+
+
+def _bisect(scores: Lists, wanted: Lists, is_below: np.ufunc) -> Array:
+    """Binary searches in every window at once: each step takes all of them half as far as the last."""
+    before, sizes = (wanted.windows.spread(each) for each in (scores.windows.starts - 1, scores.windows.sizes))
+    found = before.copy()  # the last score that is known to be below
+    for start in range(0, len(found), VALUES_AT_ONCE):
+        some = slice(start, start + VALUES_AT_ONCE)
+        at, last = found[some], before[some] + sizes[some]
+        for power in reversed(range(int(sizes[some].max()).bit_length())):
+            step = at + 2**power
+            np.minimum(step, last, out=step)
+            passes = is_below(scores.values.take(step, mode="wrap"), wanted.values[some])
+            step -= at
+            step *= passes
+            at += step
+    found -= before
+    return found

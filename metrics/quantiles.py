@@ -6,7 +6,8 @@ import polars as pl
 from polars import col
 
 from scorewatch.metrics.lists import Lists, search
-from scorewatch.metrics.samples import CLASSES, WEIGHTS, pool
+from scorewatch.metrics.samples import CLASSES, WEIGHTS
+from scorewatch.metrics.sorting import pool
 from scorewatch.metrics.weights import is_weighted, running_total
 
 

@@ -162,7 +162,7 @@ class Windows:
         """One block for each power of two that sizes round up to, so padding never doubles the work."""
         _, powers = np.frexp(self.sizes - 1)
         blocks = []
-        for power in np.unique(powers) if self.n_rows else [0]:
+        for power in np.flatnonzero(np.bincount(powers)) if self.n_rows else [0]:
             chosen = powers == power
             sizes = self.sizes[chosen]
             rows = slice(None) if chosen.all() else np.flatnonzero(self.spread(chosen))

@@ -7,12 +7,18 @@ import polars as pl
 from polars import col
 
 from scorewatch.configs.errors import DataError, TransientError
-from scorewatch.metrics.samples import State
+from scorewatch.metrics.samples import CLASSES, State
+from scorewatch.metrics.sorting import REPEATS
 from scorewatch.warehouse.catalog import Catalog
 from scorewatch.warehouse.engine import aliased, literal, literals, looked_up
 from scorewatch.warehouse.feed import Feed
 from scorewatch.warehouse.id_index import repeated
 from scorewatch.warehouse.matching import Matcher
+
+# Scorecards give few distinct scores. DuckDB then counts equal rows faster than it hands them all over.
+LEAST_REPEATS = 32
+SAMPLED_ROWS = 8192
+_TYPES = {"key": pl.Int32, "score": pl.Float64, "disputed": pl.Boolean, REPEATS: pl.Int64}
 
 
 class Cells(NamedTuple):
@@ -50,6 +56,7 @@ class Puller:
         self._feed, self._catalog, self._id_kinds = feed, catalog, catalog.id_kinds
         self._matcher = Matcher(feed, feed.fields.classify(catalog.labels), as_of)
         self._outcomes_repeat = False
+        self._scores_repeat: bool | None = None if [*feed.fields.selected, *feed.pairing] == ["score"] else False
         as_read = {name: name for name in (*feed.segments, *feed.pairing)}
         self._columns = {"key": "first_key + state"} | feed.fields.selected | as_read
         held = catalog.contents.group_by("part").agg(col("day", "model").unique()).rows()
@@ -57,12 +64,16 @@ class Puller:
         self._models_in: dict[str, list[str]] = {part: models for part, _, models in held}
         self._may_repeat = set(catalog.days_that_may_repeat()) if feed.ids else set()
 
-    def rows(self, pull: Pull) -> pl.DataFrame:
-        """Rows of `key`, `score` and segments, as `samples.group` takes them."""
+    def rows(self, pulls: list[Pull]) -> pl.DataFrame:
+        """Rows of `key`, `score` and segments, as `sorting.group` takes them."""
+        rows = pl.concat(map(self._rows, pulls), how="diagonal")
+        return rows.with_columns(col(REPEATS).fill_null(1)) if REPEATS in rows.columns else rows
+
+    def _rows(self, pull: Pull) -> pl.DataFrame:
         with self._feed.explaining():
             predictions, grouped = self._predictions(pull), self._outcomes_repeat and bool(pull.outcome_parts)
             rows = self._first_look(pull, predictions, grouped)
-            if len(rows) > pull.rows and pull.outcome_parts and not grouped:
+            if _count(rows) > pull.rows and pull.outcome_parts and not grouped:
                 grouped = self._outcomes_repeat = True
                 rows = self._first_look(pull, predictions, grouped)
             self._require_all(pull, rows)
@@ -72,7 +83,8 @@ class Puller:
                 others = rows.filter(~col("row_hash").is_in(suspects.implode()))[list(self._columns)]
                 rows = pl.concat([others, self._with_copies_marked(pull, predictions, grouped, suspects)])
                 self._require_all(pull, rows)
-        return self._feed.fields.checked(rows[list(self._columns)], self._where(pull))
+        wanted = [name for name in (*self._columns, REPEATS) if name in rows.columns]
+        return self._feed.fields.checked(rows[wanted], self._where(pull))
 
     def refuse_improbable_scores(self, pull: Pull) -> None:
         """If the pull has any."""
@@ -95,7 +107,23 @@ class Puller:
         columns |= {} if self._may_repeat.isdisjoint(pull.days) else {"row_hash": self._matcher.row_hash}
         rows = self._matcher.with_state(self._labelled(pull, predictions, grouped))
         # One row too many shows that the join multiplies rows, and all of them might not fit in memory.
-        return self._feed.engine.frame(f"SELECT {aliased(columns)} FROM ({rows}) LIMIT {pull.rows + 1}")
+        query = f"SELECT {aliased(columns)} FROM ({rows}) LIMIT {pull.rows + 1}"
+        if "row_hash" in columns or not self._has_few_scores(pull, predictions):
+            return self._feed.engine.frame(query)
+        types = {name: _TYPES.get(name, pl.String) for name in (*columns, REPEATS)}
+        tallied = self._feed.engine.rows(f"SELECT *, count(*) FROM ({query}) GROUP BY ALL")
+        if len(tallied) * LEAST_REPEATS > pull.rows:
+            self._scores_repeat = False
+        return pl.DataFrame(tallied, types, orient="row")
+
+    def _has_few_scores(self, pull: Pull, predictions: str) -> bool:
+        if self._scores_repeat is None:
+            lists = len(pull.cells.models) * len(pull.days) * len(CLASSES)
+            most = min(pull.rows // (lists * LEAST_REPEATS), SAMPLED_ROWS // 4)
+            values = ", ".join(["score", *self._feed.segments])
+            sample = f"SELECT DISTINCT {values} FROM (FROM ({predictions}) LIMIT {SAMPLED_ROWS})"
+            self._scores_repeat = most > 10 and self._feed.engine.rows(f"SELECT count(*) FROM ({sample})")[0][0] <= most
+        return self._scores_repeat
 
     def _with_copies_marked(self, pull: Pull, predictions: str, grouped: bool, hashes: pl.Series) -> pl.DataFrame:
         suspects = f"FROM ({predictions}) SEMI JOIN suspects ON suspect = {self._matcher.row_hash}"
@@ -104,7 +132,7 @@ class Puller:
         return self._feed.engine.frame(query, suspects=hashes.to_frame("suspect"))
 
     def _require_all(self, pull: Pull, rows: pl.DataFrame) -> None:
-        if len(rows) != pull.rows or rows["key"].has_nulls():
+        if _count(rows) != pull.rows or rows["key"].has_nulls():
             raise TransientError(f"{self._feed.predictions.source.where} changed while it was read. Run again.")
 
     def _labelled(self, pull: Pull, predictions: str, grouped: bool) -> str:
@@ -168,3 +196,7 @@ class Puller:
                 f"scored it at several times, so it is unclear which label belongs to which prediction. Set `horizon` "
                 f"in [monitors.{feed.name}.outcomes], or add a column to `id` that tells the predictions apart."
             )
+
+
+def _count(rows: pl.DataFrame) -> int:
+    return int(rows[REPEATS].sum()) if REPEATS in rows.columns else len(rows)

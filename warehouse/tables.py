@@ -104,5 +104,8 @@ def conform(frame: pl.DataFrame, wanted: pl.Schema) -> pl.DataFrame:
     if frame.schema == wanted:
         return frame
     present = {column.name: column for column in frame}
-    nothing = pl.Series().clear(len(frame))
-    return pl.DataFrame({name: present.get(name, nothing).cast(dtype) for name, dtype in wanted.items()})
+    columns = (
+        present[name] if name in present else pl.Series(name, dtype=dtype).clear(len(frame))
+        for name, dtype in wanted.items()
+    )
+    return pl.DataFrame([each if each.dtype == wanted[each.name] else each.cast(wanted[each.name]) for each in columns])

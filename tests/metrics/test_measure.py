@@ -12,7 +12,7 @@ from scipy.stats import binomtest
 from sklearn import metrics as sklearn
 
 from scorewatch.configs.schema import Scoring
-from scorewatch.metrics import measure, reference, samples
+from scorewatch.metrics import measure, reference, sorting
 from scorewatch.metrics.samples import State
 from tests import brute_force
 from tests.brute_force import picked
@@ -31,7 +31,7 @@ def measured(windows, **settings):
         for state, scores in enumerate(window)
         for score in scores
     ]
-    found = samples.group(pl.DataFrame(rows, schema={"key": pl.UInt32, "score": pl.Float64}, orient="row")).sort("cell")
+    found = sorting.group(pl.DataFrame(rows, schema={"key": pl.UInt32, "score": pl.Float64}, orient="row")).sort("cell")
     labels = {"model": pl.lit("m"), "grain": pl.lit("day"), "segment": pl.lit("all"), "segment_value": pl.lit("all")}
     found = found.with_columns(**labels, date=pl.Series([day(i) for i in range(len(windows))]))
     scoring = Scoring(**settings)

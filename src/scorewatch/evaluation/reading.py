@@ -17,7 +17,8 @@ from scorewatch.configs.sources import SourceConfig
 from scorewatch.evaluation.question import Question, fields_of, listed, scores_of, scoring_of, validated
 from scorewatch.flows.grouping import refuse_overflow
 from scorewatch.flows.one_off import read_rows
-from scorewatch.metrics.samples import State, are_probabilities, group
+from scorewatch.metrics.samples import State, are_probabilities
+from scorewatch.metrics.sorting import group
 from scorewatch.warehouse.engine import Engine
 from scorewatch.warehouse.fields import Fields
 from scorewatch.warehouse.sources.base import Source

@@ -1,0 +1,135 @@
+"""Sort rows into samples, and samples into longer windows.
+
+Sorting bare scores per window and class is two to three times as fast as sorting rows by score.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from polars import col
+
+from scorewatch.metrics.frames import aggregate
+from scorewatch.metrics.lists import Lists, flat
+from scorewatch.metrics.samples import CLASSES, SET_ASIDE, WEIGHTS, State
+from scorewatch.metrics.stretches import Array, Windows
+
+REPEATS = "repeats"
+ROWS_AT_ONCE = 2**15  # few enough to stay in the processor's cache
+
+
+def group(rows: pl.DataFrame, by: Sequence[str] = (), details: Sequence[str] = ()) -> pl.DataFrame:
+    """Samples from rows of `score` and `key`, which is `cell * len(State) + state`: one for each cell and `by`.
+
+    Equal rows that have no weight or detail may come as one, with their number as `repeats`.
+    """
+    window, weight = ["cell", *by], next((name for name in (*WEIGHTS, REPEATS) if name in rows.columns), None)
+    is_one_window = not by and not weight and len(rows) > 0 and _highest_key(rows) < len(State)
+    samples = _one_window(rows) if is_one_window else _windows(rows, list(by), weight)
+    if not details:
+        return samples
+    decoded = rows.with_columns(cell=col("key").cast(pl.UInt32) // len(State), state=col("key") % len(State))
+    lists = {f"row_{name}": col(name) for name in ("state", "score", *details, *([weight] if weight else []))}
+    found = aggregate(decoded.filter(col("state") <= State.UNLABELLED), window, **lists)
+    return samples.join(found, on=window, how="left")
+
+
+def pool(samples: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
+    """Merge samples into longer windows."""
+    lists = [name for name in samples.columns if name.startswith((*CLASSES, "row_"))]
+    pooled = aggregate(
+        samples,
+        by,
+        **{name: col(name).explode(keep_nulls=False) for name in lists},
+        **{name: col(name).sum() for name in SET_ASIDE if name in samples.columns},
+    )
+    weight = next((kind for kind in WEIGHTS if f"positive_{kind}" in lists), None)
+    for name in CLASSES.keys() & lists:
+        scores, windows = Lists.of(pooled[name])
+        weights = {weight: flat(pooled[f"{name}_{weight}"])} if weight else {}
+        pooled = pooled.with_columns(**_ascending(name, scores.copy(), windows, **weights))
+    return pooled
+
+
+def _windows(rows: pl.DataFrame, by: list[str], weight: str | None) -> pl.DataFrame:
+    order, samples, sizes = _by_state_and_window(rows, by)
+    scores, weights = (rows[name].to_numpy().take(order) if name else order for name in ("score", weight))
+    columns: dict[str, pl.Series] = {}
+    states = Windows.of_sizes(sizes.sum(axis=1))
+    for name, state in (CLASSES | SET_ASIDE).items():
+        own, windows = slice(states.starts[state], states.ends[state]), Windows.of_sizes(sizes[state])
+        if name in CLASSES:
+            columns |= _ascending(name, scores[own], windows, **({weight: weights[own]} if weight else {}))
+        else:
+            columns[name] = pl.Series(windows.sum(weights[own]) if weight in ("weight", REPEATS) else windows.sizes)
+    return samples.hstack(pl.DataFrame(columns))
+
+
+def _by_state_and_window(rows: pl.DataFrame, by: list[str]) -> tuple[Array, pl.DataFrame, Array]:
+    """The rows in that order, the windows, and a matrix of how many rows each state has in each window.
+
+    One sort of bare integers, with a row's number below its state and window, takes half the time of a `group_by`.
+    """
+    values = rows[by].unique().sort(by) if by else pl.DataFrame()
+    n_values, bits = max(len(values), 1), (len(rows) - 1).bit_length()
+    n_places = (_highest_key(rows) // len(State) + 1) * n_values
+    kind: type[np.signedinteger[Any]] = np.int32 if (n_places * len(State)) << bits < 2**31 else np.int64
+    if by:
+        numbered = rows[by].join(values.with_row_index("nth"), on=by, how="left", maintain_order="left")
+        nth_value = numbered["nth"].to_numpy().astype(kind)
+    packed, start = np.empty(len(rows), kind), 0
+    for piece in rows[["key"]].iter_slices(ROWS_AT_ONCE):
+        key, end = piece.to_series().to_numpy().astype(kind, copy=False), start + len(piece)
+        cell = key // len(State)
+        slot = (key - cell * len(State)) * n_places + (cell * n_values + nth_value[start:end] if by else cell)
+        np.add(slot << bits, np.arange(start, end, dtype=kind), out=packed[start:end])
+        start = end
+    packed.sort()
+    order = np.bitwise_and(packed, 2**bits - 1, dtype=np.intp)
+    packed >>= bits
+    lists = Windows.of_sizes(np.array([len(rows)])).runs(packed)
+    states, places = np.divmod(packed[lists.starts], n_places)
+    taken = pl.Series(places).unique().sort().to_numpy()
+    sizes = np.zeros((len(State), len(taken)), np.int64)
+    sizes[states, np.searchsorted(taken, places)] = lists.sizes
+    windows = pl.DataFrame({"cell": pl.Series(taken // n_values, dtype=pl.UInt32)})
+    return order, windows.hstack(values[taken % n_values]) if by else windows, sizes
+
+
+def _one_window(rows: pl.DataFrame) -> pl.DataFrame:
+    """Filtering needs a third of the time and memory that grouping does."""
+    pieces, columns = list(rows[["key", "score"]].iter_slices(2**17)), {"cell": pl.Series([0], dtype=pl.UInt32)}
+    for name, state in (CLASSES | SET_ASIDE).items():
+        masks = [piece["key"] == state for piece in pieces]
+        windows = Windows.of_sizes(np.array([mask.sum() for mask in masks]))
+        if name in SET_ASIDE:
+            columns[name] = pl.Series([windows.n_rows])
+            continue
+        scores = np.empty(windows.n_rows)
+        for piece, mask, start, end in zip(pieces, masks, windows.starts, windows.ends, strict=True):
+            scores[start:end] = piece["score"].filter(mask).to_numpy()
+        columns |= _ascending(name, scores, Windows.of_sizes(np.array([len(scores)])))
+    return pl.DataFrame(columns)
+
+
+def _ascending(name: str, scores: Array, windows: Windows, **weights: Array) -> dict[str, pl.Series]:
+    """A class's sorted lists, and beside them those of its one kind of weight, if any. `scores` may be overwritten."""
+    if not weights:
+        # NumPy sorts with vector instructions, five times as fast as Polars. Each call costs under a microsecond.
+        for start, end in zip(windows.starts.tolist(), windows.ends.tolist(), strict=True):
+            scores[start:end].sort()
+        return {name: Lists(scores, windows).series()}
+    [(kind, own)] = weights.items()
+    order = Windows(windows.starts[windows.is_filled], windows.n_rows).order(scores)
+    scores, own = scores.take(order), own.take(order)
+    if kind == REPEATS:  # written out again, so that every sum is the same to the last bit
+        return {name: Lists(np.repeat(scores, own), Windows.of_sizes(windows.sum(own))).series()}
+    ties = windows.runs(scores)
+    if len(ties) < len(scores):  # ordered by weight, so that sums never depend on the order of the rows
+        own = own.take(ties.order(own.astype(float)))
+    return {name: Lists(scores, windows).series(), f"{name}_{kind}": Lists(own, windows).series()}
+
+
+def _highest_key(rows: pl.DataFrame) -> int:
+    return max((int(piece.to_numpy().max(initial=0)) for piece in rows["key"].get_chunks()), default=0)
