@@ -3,6 +3,7 @@
 import datetime as dt
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import compress
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -54,13 +55,12 @@ def cut(planner: Planner, days: pl.DataFrame, width: int) -> Iterator[Batch]:
         return sum(side.rows(dates) for side in (predictions, outcomes) for dates in runs)
 
     def pull(cells: Cells, dates: list[dt.date]) -> Pull:
-        models, rows_of_part = set(cells.models), Counter[str]()
-        for day in dates:
-            for model, part, rows in zip(*held[day], strict=True):
-                if model in models:
-                    rows_of_part[part] += rows
-        linked = sorted(outcomes.parts(dates)), outcomes.rows(dates)
-        return Pull(cells, dates, rows_of_part.total(), sorted(rows_of_part), *linked)
+        models, own_parts, own_rows = set(cells.models), set[str](), 0
+        for names, parts, rows in map(held.__getitem__, dates):
+            is_wanted = list(map(models.__contains__, names))
+            own_parts.update(compress(parts, is_wanted))
+            own_rows += sum(compress(rows, is_wanted))
+        return Pull(cells, dates, own_rows, sorted(own_parts), sorted(outcomes.parts(dates)), outcomes.rows(dates))
 
     per_day = [(day, sum(wanted[day][1])) for day in sorted(wanted)]
     small, large = in_even_batches(per_day, BATCH_ROWS // width), in_batches(per_day, RESCANNING_BATCH_ROWS // width)

@@ -8,7 +8,9 @@ from typing import Any, Self
 from uuid import uuid4
 
 import duckdb
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from scorewatch.configs.errors import DataError, HistoryError
 from scorewatch.warehouse.parallel import MOST_WORKERS, Item, Result, cores, spread, workers_for
@@ -97,6 +99,14 @@ class Engine:
     def chunks(self, sql: str) -> Iterator[pl.DataFrame]:
         with self.cursor(sql) as cursor:
             yield from pl.scan_arrow_c_stream(cursor.sql(sql)).collect_batches()
+
+    def arrays(self, sql: str) -> Iterator[NDArray[Any]]:
+        """The one column of a query, which holds numbers and no NULL."""
+        with self.cursor(sql) as cursor:
+            try:
+                yield from (np.from_dlpack(batch.column(0)) for batch in cursor.sql(sql).to_arrow_reader())
+            except OSError as error:  # how Arrow passes on a query's failure
+                raise duckdb.Error(str(error)) from error
 
 
 # A query that fails while Polars is reading its result surfaces as one of Polars' errors.

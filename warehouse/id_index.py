@@ -33,7 +33,7 @@ def entry(ids: Sequence[str], tags: Sequence[str]) -> str:
 
 
 def write_shards(
-    chunks: Iterable[pl.DataFrame], new_file: Callable[[], Path], dropped_bits: int = 0, first_tag: int = 0
+    arrays: Iterable[Entries], expected: int, new_file: Callable[[], Path], dropped_bits: int = 0, first_tag: int = 0
 ) -> tuple[list[Path], bool]:
     """Save entries as files of sorted, distinct values, and say whether they were distinct for certain.
 
@@ -46,8 +46,8 @@ def write_shards(
 
     shards: list[Path] = []
     distinct = True
-    for arrays in _gathered(piece.to_numpy() for chunk in chunks for piece in chunk.to_series().get_chunks()):
-        entries, distinct = np.concatenate(arrays), not shards
+    for entries in _gathered(arrays, min(expected, 2 * SHARD_ENTRIES)):
+        distinct = not shards
         entries.sort()
         shards.append(new_file())
         with writing(shards[-1].parent), shards[-1].open("wb") as file:
@@ -169,16 +169,18 @@ def _bounds(shard: Shard, cuts: Entries) -> list[int]:
     return [0, *np.searchsorted(entries, cuts).tolist(), len(entries)]
 
 
-def _gathered(arrays: Iterable[Entries]) -> Iterator[list[Entries]]:
-    held, size = [], 0
+def _gathered(arrays: Iterable[Entries], size: int) -> Iterator[Entries]:
+    """The same entries, `size` at a time. One array takes them all in turn, since fresh memory is slow to touch."""
+    held, filled = np.empty(max(size, 1), np.uint64), 0
     for array in arrays:
-        held.append(array)
-        size += len(array)
-        if size >= 2 * SHARD_ENTRIES:
-            yield held
-            held, size = [], 0
-    if size:
-        yield held
+        while len(array):
+            room = min(len(array), len(held) - filled)
+            held[filled : filled + room], array = array[:room], array[room:]
+            filled = (filled + room) % len(held)
+            if not filled:
+                yield held
+    if filled:
+        yield held[:filled]
 
 
 def _starts_run(ascending: Entries) -> NDArray[np.bool_]:

@@ -1,6 +1,6 @@
 """Read the ids of new parts into the id index, a group of parts to a shard."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,8 +49,7 @@ def index_predictions(feed: Feed, contents: pl.DataFrame, id_kinds: list[IdKind]
             tag = f"((least(greatest({_number(DAY)}, 0), {TAGS - 1}) - {first}) * {2**model_bits})::UBIGINT"
         tags = [tag, feed.model_number(models, kind="UBIGINT")] if model_bits else [tag]
         rows = feed.with_model(feed.predictions.select(parts, id_kinds))
-        entries = _entries(feed, held, rows, tags)
-        shards, distinct = id_index.write_shards(entries, feed.engine.temporary_file, model_bits, first)
+        shards, distinct = _write(feed, held, rows, tags, model_bits, first)
         return Indexed(parts, shards, distinct and has_room, pl.DataFrame())
 
     return _in_groups(feed, contents, index)
@@ -68,7 +67,7 @@ def index_outcomes(feed: Feed, reader: Reader, dates: pl.DataFrame, id_kinds: li
                 f"SELECT unnest(keys) AS key, unnest(range(len(keys))) AS tag FROM (SELECT '{keys}'::BIGINT[] AS keys)"
             )
             rows, tag = f"FROM ({rows}) JOIN ({tags}) ON key = part::BIGINT * {TAGS} + {_number(OUTCOME_DAY)}", "tag"
-        shards, _ = id_index.write_shards(_entries(feed, held, rows, [f"{tag}::UBIGINT"]), feed.engine.temporary_file)
+        shards, _ = _write(feed, held, rows, [f"{tag}::UBIGINT"])
         return Indexed(parts, shards, False, held.with_row_index("tag"))
 
     return _in_groups(feed, dates, index)
@@ -83,9 +82,11 @@ def _in_groups(feed: Feed, counts: pl.DataFrame, index: Callable[[list[str], pl.
     return list(feed.engine.spread(lambda parts: index(parts, counts.filter(col("part").is_in(parts))), groups))
 
 
-def _entries(feed: Feed, held: pl.DataFrame, rows: str, tags: list[str]) -> Iterable[pl.DataFrame]:
-    query = f"SELECT {id_index.entry(feed.ids, tags)} FROM ({rows}) WHERE {feed.has_id}"
-    return [feed.engine.frame(query)] if held["rows"].sum() <= id_index.SHARD_ENTRIES else feed.engine.chunks(query)
+def _write(
+    feed: Feed, held: pl.DataFrame, rows: str, tags: list[str], dropped_bits: int = 0, first_tag: int = 0
+) -> tuple[list[Path], bool]:
+    entries = feed.engine.arrays(f"SELECT {id_index.entry(feed.ids, tags)} FROM ({rows}) WHERE {feed.has_id}")
+    return id_index.write_shards(entries, int(held["rows"].sum()), feed.engine.temporary_file, dropped_bits, first_tag)
 
 
 def _number(day: str) -> str:

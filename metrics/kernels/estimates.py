@@ -6,6 +6,8 @@ do the same, so an estimate follows a shift in the scores but cannot see a chang
 Matrices here have a line per window. Bins run from the least to the most positive, and short lines end in empty bins.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 import polars as pl
 from polars import col
@@ -14,6 +16,8 @@ from scorewatch.metrics.frames import aggregate
 from scorewatch.metrics.lists import Lists
 from scorewatch.metrics.stretches import Array, divide
 
+WINDOWS_AT_ONCE = 4_000  # few enough that their matrices stay in the processor's cache
+
 
 def figures(curves: pl.DataFrame, reference: pl.DataFrame, higher_is_positive: bool = True) -> pl.DataFrame:
     """For each of `curves`: `estimated_auc`, `estimated_positive_rate`, and `estimated_tp` and `_fp` at its `cuts`.
@@ -21,47 +25,63 @@ def figures(curves: pl.DataFrame, reference: pl.DataFrame, higher_is_positive: b
     They are NULL unless windows of `reference` with the same model and cuts have both classes between them.
     """
     width = max(frame.select(col("cuts").list.len().max()).item() or 0 for frame in (curves, reference)) + 1
-    series = [col("model"), col("cuts").hash()]
 
-    def above(frame: pl.DataFrame, total: pl.Expr, counts: str) -> Array:
+    def above(total: pl.Series, counts: pl.Series) -> Array:
         """The rows in each bin or a higher one."""
-        values, windows = Lists.of(frame[counts] if higher_is_positive else frame[counts].list.reverse())
-        matrix = np.zeros((len(frame), width))
-        matrix[:, 0] = frame.select(total).to_series().to_numpy()
+        values, windows = Lists.of(counts if higher_is_positive else counts.list.reverse())
+        matrix = np.zeros((len(counts), width))
+        matrix[:, 0] = total.to_numpy()
         matrix[:, 1:][np.arange(width - 1) < windows.sizes[:, None]] = values
         return matrix
 
-    pooled = aggregate(reference.select(series).with_row_index("at"), ["model", "cuts"], at=col("at"))
-    sizes, members = pooled["at"].list.len().cast(pl.Int64).to_numpy(), pooled["at"].explode(empty_as_null=False)
-    positives, negatives = (
-        np.add.reduceat(above(reference[members], total, counts), sizes.cumsum() - sizes)
-        for total, counts in ((col("n_positive"), "tp"), (col("n_labelled") - col("n_positive"), "fp"))
+    pooled = aggregate(_series(reference).with_row_index("at"), ["model", "cuts"], at=col("at"))
+    sizes = pooled["at"].list.len().cast(pl.Int64).to_numpy()
+    members = reference[pooled["at"].explode(empty_as_null=False)]
+    positives, labelled = members["n_positive"], members["n_labelled"]
+    tp, fp = (
+        np.add.reduceat(above(total, members[counts]), sizes.cumsum() - sizes)
+        for total, counts in ((positives, "tp"), (labelled - positives, "fp"))
     )
-    rates = np.vstack([_calibrate(positives, positives + negatives), np.full(width, np.nan)])
-    found = curves.select(series).join(pooled.with_row_index(), on=["model", "cuts"], how="left", maintain_order="left")
+    rates = np.vstack([_calibrate(tp, tp + fp), np.full(width, np.nan)])
+    found = _series(curves).join(pooled.with_row_index(), on=["model", "cuts"], how="left", maintain_order="left")
+    lines = curves[["n_predictions", "n_flagged"]].hstack([found["index"].fill_null(len(pooled))])
 
-    flagged = above(curves, col("n_predictions"), "n_flagged")
-    tp, auc = _expect(flagged, rates, found["index"].fill_null(len(pooled)).to_numpy())
-    ratios = {"estimated_auc": auc, "estimated_positive_rate": divide(tp[:, 0], flagged[:, 0])}
+    def estimated(some: pl.DataFrame) -> pl.DataFrame:
+        flagged, cuts = above(some["n_predictions"], some["n_flagged"]), Lists.of(some["n_flagged"]).windows
+        tp, auc = _expect(flagged, rates[some["index"].to_numpy()])
+        columns = {"estimated_auc": auc, "estimated_positive_rate": divide(tp[:, 0], flagged[:, 0])}
+        is_cut, is_calibrated = np.arange(width - 1) < cuts.sizes[:, None], ~np.isnan(tp[:, 0])
 
-    cuts = Lists.of(curves["cuts"]).windows
+        def at_cuts(counts: Array) -> pl.Series:
+            lists = Lists(counts[:, 1:][is_cut], cuts).series()
+            lists = lists if higher_is_positive else lists.list.reverse()
+            return lists if is_calibrated.all() else lists.zip_with(pl.Series(is_calibrated), lists.clear(len(lists)))
 
-    def at_cuts(counts: Array) -> pl.Expr:
-        lists = pl.lit(Lists(counts[:, 1:][np.arange(width - 1) < cuts.sizes[:, None]], cuts).series())
-        is_calibrated = pl.lit(pl.Series(~np.isnan(tp[:, 0])))
-        return pl.when(is_calibrated).then(lists if higher_is_positive else lists.list.reverse())
+        return pl.DataFrame(
+            {**columns, "estimated_tp": at_cuts(tp), "estimated_fp": at_cuts(flagged - tp)}, nan_to_null=True
+        )
 
-    fp = np.subtract(flagged, tp, out=flagged)
-    return pl.DataFrame(ratios, nan_to_null=True).with_columns(estimated_tp=at_cuts(tp), estimated_fp=at_cuts(fp))
+    return pl.concat(map(estimated, _slabs(lines)))
 
 
-def _expect(above: Array, rates: Array, line_of_rates: Array) -> tuple[Array, Array]:
+def _slabs(windows: pl.DataFrame) -> Iterable[pl.DataFrame]:
+    return windows.iter_slices(WINDOWS_AT_ONCE) if len(windows) else [windows]
+
+
+def _series(curves: pl.DataFrame) -> pl.DataFrame:
+    """Each window's `model` and a hash of its `cuts`. Polars takes ten times as long to hash whole lists."""
+    lists = (Lists.of(some["cuts"]) for some in _slabs(curves[["cuts"]]))
+    hashes = [windows.sum(pl.Series(values).hash().to_numpy()) for values, windows in lists]
+    return curves[["model"]].hstack([pl.Series("cuts", np.concatenate(hashes))])
+
+
+def _expect(above: Array, rates: Array) -> tuple[Array, Array]:
     """The expected positives in each bin or a higher one, and the AUC. Pairs within a bin count as tied."""
     tp = np.empty_like(above)
     seen, positives, won = np.zeros((3, len(above)))
     for at in reversed(range(above.shape[1])):
         in_bin = above[:, at] - seen
-        gained = rates[:, at].take(line_of_rates) * in_bin
+        gained = rates[:, at] * in_bin
         won += (in_bin - gained) * (positives + gained / 2)
         seen += in_bin
         positives += gained
@@ -78,7 +98,7 @@ def _calibrate(positives_above: Array, above: Array) -> Array:
     positives, rows = (-np.diff(each, append=0) for each in (positives_above, above))
     n1, n0 = positives_above[:, 0], above[:, 0] - positives_above[:, 0]
     raw, fitted = divide(positives, rows, otherwise=0), _isotonic(positives, rows)
-    observed, flattered = (_expect(above, rates, np.arange(len(rows)))[1] - 0.5 for rates in (raw, fitted))
+    observed, flattered = (_expect(above, rates)[1] - 0.5 for rates in (raw, fitted))
     rarer = np.minimum(n1, n0)
     kept = divide(observed, flattered).clip(0, rarer / (rarer + 1))
     overall = np.where(rarer > 0, divide(n1, n1 + n0), np.nan)[:, None]
