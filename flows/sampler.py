@@ -28,15 +28,11 @@ class Sampler:
         self._feed, self._planner, self._advance = feed, planner, advance
         self._puller = Puller(feed, planner.catalog, planner.request.as_of)
         self._spill = Spill(feed.engine.temporary_file)
-        self._counted = [SCHEMAS["days"].to_frame().select(*MODEL_DAY, *COUNTS)]
+        self.counted = SCHEMAS["days"].to_frame().select(*MODEL_DAY, *COUNTS)
+        """The whole-population counts of each model and day pulled so far."""
         self._grouper = Grouper(feed.fields, feed.monitor.segments, f"[monitors.{feed.name}]", feed.pairing)
         # Rows that carry many columns come in smaller batches.
         self._width = 1 + (len(feed.fields.selected) + len(feed.segments) + len(feed.pairing)) // 3
-
-    @property
-    def counted(self) -> pl.DataFrame:
-        """The whole-population counts of each model and day pulled so far."""
-        return pl.concat(self._counted)
 
     def pull(self, days: pl.DataFrame, keep: pl.DataFrame, use: Callable[[pl.DataFrame], Result]) -> list[Result]:
         """Pull those of `days` not yet pulled, and `use` each batch's samples. Those in `keep` can be taken again."""
@@ -59,14 +55,17 @@ class Sampler:
             found = samples.among(found, wanted) if batch.wanted_rows < batch.rows else found
             if len(kept) and len(to_keep := samples.among(found, kept)):
                 self._spill.keep(to_keep)
-            counts = found.select("model", "segment", day="date", **weights.counts(found)).filter(WHOLE_POPULATION)
-            return use(found), counts[[*MODEL_DAY, *COUNTS]], batch.wanted_rows
+            counts = found[["model", "segment", "date"]].hstack(weights.counts(found))
+            return use(found), counts, batch.wanted_rows
 
-        results = []
+        results, counted = [], []
         for result, counts, rows in self._feed.engine.spread(work, batches, self._at_once(largest)):
             results.append(result)
-            self._counted.append(counts)
+            counted.append(counts)
             self._advance(rows)
+        if counted:
+            whole = pl.concat(counted).filter(WHOLE_POPULATION).rename({"date": "day"})
+            self.counted = pl.concat([self.counted, whole[self.counted.columns]])
         return results
 
     def take(self, days: pl.DataFrame, by: list[str], use: Callable[[pl.DataFrame], Result]) -> list[Result]:

@@ -53,7 +53,7 @@ def confusion_counts(
 
     A logged decision has neither `threshold` nor `top`.
     """
-    windows = samples.select(*WINDOW, **counts(samples))
+    windows = samples[WINDOW].hstack(counts(samples))
     matrices = []
     for cut, at in zip(scoring.cuts, cuts, strict=True):
         threshold, top = (None, cut.top) if isinstance(cut, Top) else (cut, None)

@@ -87,7 +87,7 @@ def _tally(samples: pl.DataFrame, scoring: Scoring, cuts: list[pl.Series], bin_w
 def _of_scores(samples: pl.DataFrame, scoring: Scoring) -> Tables:
     """What every task has: counts, calibration and bins."""
     windows, binned = samples[WINDOW], bins.bin_lists(samples)
-    sums = [*samples.select(*SET_ASIDE, **counts(samples)), *calibration_sums(samples, scoring), bins.psi(binned)]
+    sums = [*samples[list(SET_ASIDE)], *counts(samples), *calibration_sums(samples, scoring), bins.psi(binned)]
     return Tables(windows.hstack(sums), score_bins=windows.hstack(binned))
 
 

@@ -7,8 +7,12 @@ an unsorted list such as `row_decision`.
 
 from enum import IntEnum
 
+import numpy as np
 import polars as pl
 from polars import col
+
+from scorewatch.metrics.lists import Lists
+from scorewatch.metrics.stretches import Array, Windows
 
 
 class State(IntEnum):
@@ -48,5 +52,8 @@ def oriented(samples: pl.DataFrame, higher_is_positive: bool) -> pl.DataFrame:
 
 
 def are_probabilities(samples: pl.DataFrame) -> bool:
-    within = (col(*CLASSES).list.first() >= 0) & (col(*CLASSES).list.last() <= 1)
-    return all(samples.select(within.all()).row(0))
+    def ends(scores: Array, windows: Windows) -> Array:
+        return scores.take(np.append(windows.starts[windows.is_filled], windows.ends[windows.is_filled] - 1))
+
+    extremes = np.concatenate([ends(*Lists.of(samples[name])) for name in CLASSES])
+    return bool(((extremes >= 0) & (extremes <= 1)).all())

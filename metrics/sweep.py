@@ -53,6 +53,6 @@ def threshold_table(samples: pl.DataFrame, scoring: Scoring) -> pl.DataFrame:
 
 def _at_cuts(windows: pl.DataFrame, scoring: Scoring) -> pl.DataFrame:
     found = flagged(oriented(windows, scoring.higher_is_positive), col("cuts") * scoring.sign)
-    rows = windows.select("date", "best", threshold="cuts", **counts(windows)).hstack(found)
+    rows = windows.select("date", "best", threshold="cuts").hstack([*counts(windows), *found])
     rows = rows.filter(size("threshold") > 0).explode("threshold", *found.columns)
     return confusion_figures(rows.with_columns(cut_score="threshold", best_f1=col("threshold").eq_missing(col("best"))))

@@ -26,13 +26,16 @@ def total(samples: pl.DataFrame, *classes: str) -> pl.Expr:
     )
 
 
-def counts(samples: pl.DataFrame) -> dict[str, pl.Expr]:
-    return {
-        "n_predictions": total(samples, *PREDICTIONS),
-        "n_labelled": total(samples, *LABELLED),
-        "n_positive": total(samples, "positive"),
-        "n_negative": total(samples, "negative"),
-    }
+def counts(samples: pl.DataFrame) -> pl.DataFrame:
+    def of(name: str) -> Array:
+        values, windows = Lists.of(samples[f"{name}_weight" if is_weighted(samples) else name])
+        return windows.sum(values) if is_weighted(samples) else windows.sizes
+
+    negative, positive, unlabelled = map(of, CLASSES)
+    labelled = negative + positive
+    return pl.DataFrame(
+        {"n_predictions": labelled + unlabelled, "n_labelled": labelled, "n_positive": positive, "n_negative": negative}
+    )
 
 
 def running_total(name: str, power: int = 1) -> pl.Expr:

@@ -19,6 +19,7 @@ class Matcher:
     feed: Feed
     classes: Classes
     as_of: dt.date
+    every_label_known: bool
 
     def in_own_rows(self, predictions: str) -> str:
         """Predictions with their `label`, for outcomes that stand in the prediction table."""
@@ -28,7 +29,10 @@ class Matcher:
         """Predictions with their `label`, by a plain join. An id with several outcomes multiplies its rows."""
         if outcomes is None:
             return self._labelled(predictions, self.feed.fields.no_label)
-        joined = f"FROM ({predictions}) AS p LEFT JOIN ({self._usable(outcomes)}) AS o USING ({self._ids})"
+        # An outcome that says nothing does no harm here, except that it makes its id look repeated.
+        is_tidy = self.every_label_known and not self.feed.dates_outcomes
+        outcomes = self._saying(outcomes) if is_tidy else self._usable(outcomes)
+        joined = f"FROM ({predictions}) AS p LEFT JOIN ({outcomes}) AS o USING ({self._ids})"
         return self._labelled(joined, self._if_it_belongs)
 
     def joined_repeatedly(self, predictions: str, outcomes: str) -> str:
@@ -100,11 +104,14 @@ class Matcher:
 
     @property
     def _if_it_belongs(self) -> str:
-        return f"CASE WHEN {self._belongs()} THEN said END"
+        return _only_if(self._belongs(), "said")
+
+    def _saying(self, outcomes: str) -> str:
+        fields = "".join(f", {field}" for field in _FIELDS) if self.feed.dates_outcomes else ""
+        return f"SELECT {self._ids}, {self._said} AS said{fields} FROM ({outcomes})"
 
     def _usable(self, outcomes: str) -> str:
-        fields = "".join(f", {field}" for field in _FIELDS) if self.feed.dates_outcomes else ""
-        return f"FROM (SELECT {self._ids}, {self._said} AS said{fields} FROM ({outcomes})) WHERE said IS NOT NULL"
+        return f"FROM ({self._saying(outcomes)}) WHERE said IS NOT NULL"
 
     def _belongs(self) -> str:
         """Whether an outcome's time lets it label the prediction."""
@@ -124,8 +131,8 @@ class Matcher:
             has_id = self.feed.has_id if self.feed.outcomes else "true"
             matured = f"{later('local', monitor.waits)} < {literal(self.as_of)}"
             label = f"CASE WHEN {matured} AND {has_id} THEN coalesce({label}, 0) END"
-        kept = "COLUMNS(lambda name: name <> 'label')"
-        return f"SELECT {kept}, CASE WHEN {self._observable} THEN {label} END AS label FROM ({rows})"
+        kept = "* EXCLUDE (label)" if self.feed.predictions.columns.label else "*"
+        return f"SELECT {kept}, {_only_if(self._observable, label)} AS label FROM ({rows})"
 
     def _conflict(self) -> str:
         feed = self.feed
@@ -139,6 +146,11 @@ class Matcher:
             feed.shown_id,
             literal(f'" has conflicting labels, and neither is the latest. Remove the wrong one, or {mend}.'),
         )
+
+
+def _only_if(condition: str, value: str) -> str:
+    """DuckDB would drop a condition that is always true, but each query pays for planning it."""
+    return value if condition == "true" else f"CASE WHEN {condition} THEN {value} END"
 
 
 def later(time: str, spans: Iterable[Span]) -> str:

@@ -3,6 +3,7 @@
 import datetime as dt
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 from polars import col
 
@@ -28,9 +29,9 @@ class Cells(NamedTuple):
     first_day: dt.date
 
     def named(self, cell: pl.Series) -> pl.DataFrame:
-        offset = (cell // len(self.models)).cast(pl.Int32)
-        day = (pl.Series([self.first_day]).to_physical() + offset).cast(pl.Date)
-        return pl.DataFrame({"model": pl.Series(self.models).gather(cell % len(self.models)), "date": day})
+        offset, model = np.divmod(cell.to_numpy(), len(self.models))
+        day = np.datetime64(self.first_day) + offset.astype("timedelta64[D]")
+        return pl.DataFrame({"model": pl.Series(self.models).gather(model), "date": day})
 
 
 class Pull(NamedTuple):
@@ -54,7 +55,12 @@ class Puller:
 
     def __init__(self, feed: Feed, catalog: Catalog, as_of: dt.date) -> None:
         self._feed, self._catalog, self._id_kinds = feed, catalog, catalog.id_kinds
-        self._matcher = Matcher(feed, feed.fields.classify(catalog.labels), as_of)
+        classes, outcome_rows = (
+            feed.fields.classify(catalog.labels),
+            catalog.parts.filter(side="outcomes")["rows"].sum(),
+        )
+        known = catalog.labels.filter(col("label").is_in([*classes.positive, *classes.negative]))["rows"].sum()
+        self._matcher = Matcher(feed, classes, as_of, every_label_known=known == outcome_rows)
         self._outcomes_repeat = False
         self._scores_repeat: bool | None = None if [*feed.fields.selected, *feed.pairing] == ["score"] else False
         as_read = {name: name for name in (*feed.segments, *feed.pairing)}
@@ -66,8 +72,10 @@ class Puller:
 
     def rows(self, pulls: list[Pull]) -> pl.DataFrame:
         """Rows of `key`, `score` and segments, as `sorting.group` takes them."""
-        rows = pl.concat(map(self._rows, pulls), how="diagonal")
-        return rows.with_columns(col(REPEATS).fill_null(1)) if REPEATS in rows.columns else rows
+        found = [self._rows(pull) for pull in pulls]
+        if len({REPEATS in rows.columns for rows in found}) == 1:
+            return pl.concat(found)
+        return pl.concat(found, how="diagonal").with_columns(col(REPEATS).fill_null(1))
 
     def _rows(self, pull: Pull) -> pl.DataFrame:
         with self._feed.explaining():
@@ -83,8 +91,8 @@ class Puller:
                 others = rows.filter(~col("row_hash").is_in(suspects.implode()))[list(self._columns)]
                 rows = pl.concat([others, self._with_copies_marked(pull, predictions, grouped, suspects)])
                 self._require_all(pull, rows)
-        wanted = [name for name in (*self._columns, REPEATS) if name in rows.columns]
-        return self._feed.fields.checked(rows[wanted], self._where(pull))
+        wanted = [column for column in rows if column.name in (*self._columns, REPEATS)]
+        return self._feed.fields.checked(pl.DataFrame(wanted), self._where(pull))
 
     def refuse_improbable_scores(self, pull: Pull) -> None:
         """If the pull has any."""
@@ -114,7 +122,7 @@ class Puller:
         tallied = self._feed.engine.rows(f"SELECT *, count(*) FROM ({query}) GROUP BY ALL")
         if len(tallied) * LEAST_REPEATS > pull.rows:
             self._scores_repeat = False
-        return pl.DataFrame(tallied, types, orient="row")
+        return pl.DataFrame(list(zip(*tallied, strict=True)), types, orient="col")
 
     def _has_few_scores(self, pull: Pull, predictions: str) -> bool:
         if self._scores_repeat is None:

@@ -10,9 +10,8 @@ from scorewatch.warehouse import id_index
 from scorewatch.warehouse.catalog import EARLIEST_DAY, PART_KEY, SCHEMAS, Catalog, shared_kinds
 from scorewatch.warehouse.census import count_rows
 from scorewatch.warehouse.feed import Feed, digest
-from scorewatch.warehouse.indexing import index_outcomes, index_predictions
+from scorewatch.warehouse.indexing import index
 from scorewatch.warehouse.sources.columns import IdKind
-from scorewatch.warehouse.sources.reader import Reader
 
 
 def survey(feed: Feed, stored: Catalog) -> Catalog:
@@ -24,12 +23,12 @@ def survey(feed: Feed, stored: Catalog) -> Catalog:
     if len(known) and id_kinds != stored.id_kinds:  # the stored hashes are of ids spelt another way
         known, new = known.clear(), _open(feed, listed)
     catalog = stored.only(known)
-    for side, reader in feed.readers.items():
-        parts = new.filter(side=side)
-        if len(parts):
-            with reader.explaining():
-                catalog = _add(feed, reader, catalog, parts, id_kinds)
-    return _link(catalog, new) if feed.outcomes and len(new) else catalog
+    if new.is_empty():
+        return catalog
+    found = _counted(feed, new)
+    if not feed.outcomes:
+        return catalog.plus(**found)
+    return _link(_indexed(feed, catalog, found, id_kinds), new)
 
 
 def _list_parts(feed: Feed) -> pl.DataFrame:
@@ -54,32 +53,43 @@ def _open(feed: Feed, parts: pl.DataFrame) -> pl.DataFrame:
     return parts.with_columns(id_kinds=pl.Series(kinds, dtype=pl.List(pl.String)))
 
 
-def _add(feed: Feed, reader: Reader, catalog: Catalog, parts: pl.DataFrame, id_kinds: list[IdKind]) -> Catalog:
-    counts = count_rows(feed, reader, parts["part"].to_list()).with_columns(side=pl.lit(parts["side"][0]))
-    is_predictions = reader is feed.predictions
+def _counted(feed: Feed, new: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    """The catalog's rows for the new parts, as far as they follow from counting."""
+    sides = []
+    for side, reader in feed.readers.items():
+        if names := new.filter(side=side)["part"].to_list():
+            with reader.explaining():
+                sides.append(count_rows(feed, reader, names).with_columns(side=pl.lit(side)))
+    counts, is_prediction = pl.concat(sides).lazy(), col("side") == "predictions"
 
-    def rows_by(*keys: str) -> pl.DataFrame:
-        return counts.group_by("side", "part", *keys).agg(col("rows").sum()).sort("part", *keys)
+    def rows_by(wanted: pl.Expr, *keys: str) -> pl.LazyFrame:
+        return counts.filter(wanted).group_by(*PART_KEY, *keys).agg(col("rows").sum()).sort("part", *keys)
 
-    day = col("day" if is_predictions else "outcome_day")
-    sizes = counts.group_by("part").agg(col("rows").sum(), first_day=day.filter(day >= EARLIEST_DAY).min())
-    parts = parts.join(sizes, on="part", how="left", maintain_order="left").with_columns(col("rows").fill_null(0))
-    found = {"labels": rows_by("label").drop_nulls("label")}
-    if is_predictions:
-        found["contents"] = rows_by("model", "day")
-    if not feed.outcomes:
-        found["links"] = rows_by("outcome_day", "day").drop_nulls("outcome_day")
-        return catalog.plus(parts=parts.with_columns(shards=[]), **found)
-    indexed = (
-        index_predictions(feed, found["contents"], id_kinds)
-        if is_predictions
-        else index_outcomes(feed, reader, rows_by("outcome_day"), id_kinds)
-    )
-    placed = [(part, [file.stem for file in each.shards], each.no_repeats) for each in indexed for part in each.parts]
-    columns = {name: SCHEMAS["parts"][name] for name in ("part", "shards", "no_repeats")}
-    parts = parts.join(pl.DataFrame(placed, columns, orient="row"), on="part", how="left", maintain_order="left")
+    day = pl.when(is_prediction).then("day").otherwise("outcome_day")
+    sizes = counts.group_by(PART_KEY).agg(col("rows").sum(), first_day=pl.when(day >= EARLIEST_DAY).then(day).min())
+    parts = new.lazy().join(sizes, on=PART_KEY, how="left", maintain_order="left")
+    found = {
+        "parts": parts.with_columns(col("rows").fill_null(0), shards=[]),
+        "labels": rows_by(col("label").is_not_null(), "label"),
+        "contents": rows_by(is_prediction, "model", "day"),
+        "units": rows_by(~is_prediction, "outcome_day"),
+        "links": rows_by(is_prediction & col("outcome_day").is_not_null(), "outcome_day", "day"),
+    }
+    return dict(zip(found, pl.collect_all(found.values(), engine="in-memory"), strict=True))
+
+
+def _indexed(feed: Feed, catalog: Catalog, found: dict[str, pl.DataFrame], id_kinds: list[IdKind]) -> Catalog:
+    indexed = index(feed, found["contents"], found["units"], id_kinds)
+    placed = [
+        (each.side, part, [file.stem for file in each.shards], each.no_repeats)
+        for each in indexed
+        for part in each.parts
+    ]
+    columns = {name: SCHEMAS["parts"][name] for name in (*PART_KEY, "shards", "no_repeats")}
+    parts = found["parts"].drop("shards")
+    parts = parts.join(pl.DataFrame(placed, columns, orient="row"), on=PART_KEY, how="left", maintain_order="left")
     units = pl.concat([pl.DataFrame(), *(each.units for each in indexed)], how="diagonal")
-    catalog = catalog.plus(parts=parts.with_columns(col("shards").fill_null([])), units=units, **found)
+    catalog = catalog.plus(**found | {"parts": parts.with_columns(col("shards").fill_null([])), "units": units})
     return replace(catalog, shards=catalog.shards | {file.stem: file for each in indexed for file in each.shards})
 
 
