@@ -91,8 +91,7 @@ def measure_periods(
         )
         return compared.with_columns(champion=pl.lit(monitor.champion))
 
-    found = sampler.take(daily.join(sampler.counted, on=MODEL_DAY, how="semi"), PERIOD, tally)
-    found += sampler.pull(days_needed(planner, members), keep=pl.concat([longer, rivals]), use=tally_days)
+    found = sampler.pull(days_needed(planner, members), keep=pl.concat([longer, rivals]), use=tally_days, again=daily)
     found += sampler.take(longer, PERIOD, lambda days: tally(sorting.pool(days, WINDOW)))
     compared = sampler.take(rivals, ["grain", "date"], compare)
     tables = _tables(feed, baseline, [batch for batch in found if batch])

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
@@ -81,6 +82,7 @@ def execute(config: Config, request: Request, run_step: StepRunner = directly) -
     try:
         history = History(config.history_folder)
         with history.lock(), ThreadPoolExecutor(1) as aside:
+            aside.submit(import_module, "pyarrow")  # while DuckDB starts, and before any query waits for it
             if request.command == "run":
                 aside.submit(report.preload)
             with cluster.connected(history.scratch) if cluster else nullcontext():

@@ -1,8 +1,9 @@
 """Turn days into samples, in batches of bounded memory. No day is pulled twice."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import product
-from typing import TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import polars as pl
 from polars import col
@@ -13,14 +14,21 @@ from scorewatch.flows.grouping import Grouper
 from scorewatch.flows.ledger import COUNTS, MODEL_DAY, SCHEMAS
 from scorewatch.flows.plan import Planner
 from scorewatch.metrics import samples, weights
-from scorewatch.metrics.windows import WHOLE_POPULATION
+from scorewatch.metrics.windows import PERIOD, WHOLE_POPULATION
 from scorewatch.warehouse.feed import Feed
-from scorewatch.warehouse.parallel import in_batches, spread
+from scorewatch.warehouse.parallel import in_batches
 from scorewatch.warehouse.pull import Puller
 from scorewatch.warehouse.spill import Spill
 
 ROWS_AT_ONCE = 3_000_000
 Result = TypeVar("Result")
+
+
+class _Job(NamedTuple, Generic[Result]):
+    work: Callable[[], list[Result]]
+    held: int
+    """About the most rows that it holds at once."""
+    pulled: int
 
 
 class Sampler:
@@ -34,8 +42,17 @@ class Sampler:
         # Rows that carry many columns come in smaller batches.
         self._width = 1 + (len(feed.fields.selected) + len(feed.segments) + len(feed.pairing)) // 3
 
-    def pull(self, days: pl.DataFrame, keep: pl.DataFrame, use: Callable[[pl.DataFrame], Result]) -> list[Result]:
-        """Pull those of `days` not yet pulled, and `use` each batch's samples. Those in `keep` can be taken again."""
+    def pull(
+        self,
+        days: pl.DataFrame,
+        keep: pl.DataFrame,
+        use: Callable[[pl.DataFrame], Result],
+        again: pl.DataFrame | None = None,
+    ) -> list[Result]:
+        """Pull those of `days` not yet pulled, and `use` each batch's samples. Those in `keep` can be taken again.
+
+        The kept days among the periods `again` are used too, in the same threads.
+        """
         days = self._planner.days.join(days, on=MODEL_DAY, how="semi").join(self.counted, on=MODEL_DAY, how="anti")
         batches = list(cut(self._planner, days, self._width))
         largest = max((batch.rows for batch in batches), default=0)
@@ -49,20 +66,20 @@ class Sampler:
                 reader.open(sorted(parts))
 
         wanted, kept = (each.select("model", date="day") for each in (days, days.join(keep, on=MODEL_DAY, how="semi")))
+        counted: list[pl.DataFrame] = []
 
-        def work(batch: Batch) -> tuple[Result, pl.DataFrame, int]:
+        def work(batch: Batch) -> list[Result]:
             found = self._samples(batch)
             found = samples.among(found, wanted) if batch.wanted_rows < batch.rows else found
             if len(kept) and len(to_keep := samples.among(found, kept)):
                 self._spill.keep(to_keep)
-            counts = found[["model", "segment", "date"]].hstack(weights.counts(found))
-            return use(found), counts, batch.wanted_rows
+            counted.append(found[["model", "segment", "date"]].hstack(weights.counts(found)))
+            return [use(found)]
 
-        results, counted = [], []
-        for result, counts, rows in self._feed.engine.spread(work, batches, self._at_once(largest)):
-            results.append(result)
-            counted.append(counts)
-            self._advance(rows)
+        jobs = [_Job(partial(work, batch), batch.rows, batch.wanted_rows) for batch in batches]
+        if again is not None:
+            jobs = self._taking(again.join(self.counted, on=MODEL_DAY, how="semi"), PERIOD, use) + jobs
+        results = self._run(jobs)
         if counted:
             whole = pl.concat(counted).filter(WHOLE_POPULATION).rename({"date": "day"})
             self.counted = pl.concat([self.counted, whole[self.counted.columns]])
@@ -73,24 +90,37 @@ class Sampler:
 
         A batch never splits a group `by`, except that a large one comes a segment at a time.
         """
+        return self._run(self._taking(days, by, use))
+
+    def _taking(self, days: pl.DataFrame, by: list[str], use: Callable[[pl.DataFrame], Result]) -> list[_Job[Result]]:
+        if days.is_empty():
+            return []
         days = days.join(self._planner.days.select(*MODEL_DAY, "rows"), on=MODEL_DAY)
         groups = days.group_by(by).agg(col("rows").sum()).sort(by[::-1])
         segments, largest = [ALL, *self._feed.monitor.segments], groups.select(col("rows").max()).item() or 0
         self._make_room(largest, "The largest week, month or reference")
         limit = BATCH_ROWS // (self._width + len(segments) - 1)
-        apart = segments if largest > limit else [None]
 
-        def work(job: tuple[list[int], str | None]) -> list[Result]:
-            wanted = days.join(groups[job[0]], on=by, how="semi").drop("rows")
-            found = self._spill.take(wanted.select("model", date="day"), job[1])
+        def work(chosen: list[int], segment: str | None) -> list[Result]:
+            wanted = days.join(groups[chosen], on=by, how="semi").drop("rows")
+            found = self._spill.take(wanted.select("model", date="day"), segment)
             if found.is_empty():
                 return []
             keys = found.select("model", day="date").with_row_index().join(wanted, on=MODEL_DAY, maintain_order="left")
             found = found if len(keys) == len(found) else found[keys["index"]]
             return [use(found.drop("grain", "date").hstack(keys.drop("index", "model")))]
 
-        jobs = product(in_batches(enumerate(groups["rows"]), limit), apart)
-        return [result for results in spread(work, jobs, self._at_once(largest)) for result in results]
+        pieces = product(in_batches(enumerate(groups["rows"]), limit), segments if largest > limit else [None])
+        return [_Job(partial(work, *piece), largest, 0) for piece in pieces]
+
+    def _run(self, jobs: list[_Job[Result]]) -> list[Result]:
+        if not jobs:
+            return []
+        results, at_once = [], self._at_once(max(job.held for job in jobs))
+        for job, found in zip(jobs, self._feed.engine.spread(lambda job: job.work(), jobs, at_once), strict=True):
+            results += found
+            self._advance(job.pulled)
+        return results
 
     def _at_once(self, rows: int) -> int:
         """Large batches go one at a time. DuckDB and Polars spread each over the cores themselves."""

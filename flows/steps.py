@@ -2,6 +2,7 @@
 
 import datetime as dt
 import logging
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -91,7 +92,9 @@ def plan(feed: Feed, history: History, request: Request) -> Plan:
 def measure(plan: Plan, cluster: "Cluster | None" = None) -> Round:
     """Pull and measure the earliest of what the plan asks for."""
     feed, planner = plan.feed, plan.planner
-    with progress.working(f"{feed.name}: measuring") as bar:
+    with progress.working(f"{feed.name}: measuring") as bar, ThreadPoolExecutor(1) as aside:
+        if not plan.since:
+            aside.submit(planner.catalog.sync_ahead, plan.stored_catalog)
         sampler = Sampler(feed, planner, bar.advance)
         bar.expect(plan.rows)
         ledger = plan.ledger if plan.since else update_references(feed, planner, sampler, plan.ledger)

@@ -11,7 +11,7 @@ from polars import col
 from scorewatch.warehouse.history import History
 from scorewatch.warehouse.sources.columns import IdKind
 from scorewatch.warehouse.tables import conform, schema
-from scorewatch.warehouse.transaction import Transaction
+from scorewatch.warehouse.transaction import Transaction, sync
 
 # Databases and spreadsheets write 0001, 1899, 1900 or 1970 for a time that they do not have.
 EARLIEST_DAY = dt.date(1971, 1, 1)
@@ -62,11 +62,18 @@ class Catalog:
             return
         for name, frame in self.frames().items():
             history.write_state(change, monitor, name, frame)
-        used = set(self.parts["shards"].explode())
-        for shard in used - set(stored.shards):
+        for shard in self._used_shards() - set(stored.shards):
             change.adopt(history.state_folder(monitor) / f"{shard}.ids", self.shards[shard])
-        for shard in set(stored.shards) - used:
+        for shard in set(stored.shards) - self._used_shards():
             change.remove(stored.shards[shard])
+
+    def sync_ahead(self, stored: Self) -> None:
+        """Work for a spare thread, so that `save` need not wait for the disk. A failure here comes again there."""
+        for shard in self._used_shards() - set(stored.shards):
+            sync(self.shards[shard])
+
+    def _used_shards(self) -> set[str]:
+        return set(self.parts["shards"].explode().drop_nulls())
 
     def frames(self) -> dict[str, pl.DataFrame]:
         return {each.name: getattr(self, each.name) for each in fields(self) if each.name in SCHEMAS}

@@ -28,13 +28,13 @@ class Transaction:
         draft = self._moves[target] = self._scratch / f"{uuid4().hex}.tmp"
         try:
             save(draft)
-            _sync(draft)
+            sync(draft)
         except pl.exceptions.PolarsError as error:  # how some of Polars' writers report a full disk
             raise OSError(str(error)) from error
 
     def adopt(self, target: Path, draft: Path) -> None:
         """Take over a file that is already written in the scratch folder."""
-        _sync(draft)
+        sync(draft)
         self._moves[target] = draft
 
     def remove(self, target: Path) -> None:
@@ -54,7 +54,7 @@ class Transaction:
         self._scratch.mkdir(exist_ok=True)
         journal = self._scratch / f"{JOURNAL}.tmp"
         journal.write_text(json.dumps(moves))
-        _sync(journal)
+        sync(journal)
         self._moves = {}
         journal.replace(self._scratch / JOURNAL)
         recover(self._root, self._scratch)
@@ -88,6 +88,6 @@ def writing(folder: Path) -> Iterator[None]:
         ) from error
 
 
-def _sync(file: Path) -> None:
+def sync(file: Path) -> None:
     with file.open("rb+") as handle:
         os.fsync(handle.fileno())
