@@ -87,6 +87,14 @@ def test_scorecard_points_run_from_the_low_grades_up(project, visit):
     assert shown.matrix("#explorer-matrix")[:2] == (flagged["label"].sum(), (1 - flagged["label"]).sum())
 
 
+def test_an_empty_grade_is_not_flagged_under_sample_weights(project, visit):
+    project.write("predictions/all.parquet", cases(0, 200).with_columns(pl.col("score") * 0.8, w=1.5))
+    project.configure(monitor({"sample_weight": "w"}, {"source": None, "id": None}, bins=[0.4, 0.9])).run(1)
+    empty, _, lowest = visit(project.history / "report.html").rows("#bins")
+    assert (empty["Labelled"], empty["Jeffreys p"]) == ("0", "n/a")
+    assert lowest["Jeffreys p"] == f"{project.table('score_bins')['jeffreys_p'][0]:.3f}"
+
+
 def test_frozen_windows_are_marked_and_never_added_to_those_with_other_cuts(project, visit):
     project.write_days(range(6)).configure().run(6)
     project.remove("predictions", 0, 1)

@@ -136,7 +136,8 @@ function showBinTable(bins, monitor) {
   const column = (title, of, style) => figureColumn(bins, title, of, style);
   const isTested = bins.some((bin) => isKnown(bin.p));
   const positives = monitor.has_outcomes && metricNamed({ monitor: monitor.name }, "n_positive");
-  const test = ({ p }) => (p < SIGNIFICANCE ? element("b", { class: "flag" }, `▲\u00a0${shownP(p)}`) : shown(p));
+  const test = ({ p }) =>
+    isKnown(p) && p < SIGNIFICANCE ? element("b", { class: "flag" }, `▲\u00a0${shownP(p)}`) : shown(p);
   const columns = [
     { title: binTitle(monitor), cell: (bin) => String(bin.number) },
     { title: "Scores", cell: (bin) => bin.name },

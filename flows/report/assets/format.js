@@ -17,7 +17,7 @@ function shown(value, style = "number", signed = false) {
 
 /** A metric's value. That of an estimate always carries the sign for one. */
 const shownAs = (metric, value) => (metric.estimated && isKnown(value) ? "≈\u00a0" : "") + shown(value, metric.style);
-const shownP = (p) => (p < 0.001 ? "<\u00a00.001" : shown(p));
+const shownP = (p) => (isKnown(p) && p < 0.001 ? "<\u00a00.001" : shown(p));
 const shownInterval = ({ low, high }, style) => (isKnown(low) ? `${shown(low, style)} to ${shown(high, style)}` : "");
 const counted = (count, noun) => `${shown(count, "count")} ${noun}${count === 1 ? "" : "s"}`;
 const periodText = ({ from, to }) => (from === to ? from : `${from} to ${to}`);
