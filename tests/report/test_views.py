@@ -209,14 +209,17 @@ def test_links_open_their_model_by_keyboard(shown):
     assert shown.text("#period-summary").startswith(f"{day(30)} to {day(32)}:")
 
 
-def test_a_click_on_the_chart_picks_that_window(shown):
+@pytest.mark.parametrize(
+    ("subplot", "place", "monday"), [("xy", 2, 11), ("xy3", 0, 32)], ids=["value", "incident in midweek"]
+)
+def test_a_click_on_the_chart_picks_that_window(shown, subplot, place, monday):
     shown.choose(grain="week")
-    point = shown.page.locator("#trend .subplot.xy .point").nth(2)
+    point = shown.page.locator(f"#trend .{subplot} .point").nth(place)
     point.scroll_into_view_if_needed()
     point.hover(force=True)
     shown.page.wait_for_selector("#trend .hovertext")
     point.click(force=True)
-    assert shown.text("#period-summary").startswith(f"{day(11)} to {day(17)}: 1,400 predictions")
+    assert shown.text("#period-summary").startswith(f"{day(monday)} to {day(monday + 6)}: 1,400 predictions")
 
 
 def test_it_fits_a_phone_and_prints_its_charts_at_the_width_of_the_paper(contest, visit):

@@ -150,7 +150,8 @@ function showTrend(place, metric, cut, onPick) {
       ...incidents.shapes,
     ],
   };
-  draw("trend", traces, layout, ({ x }) => onPick(x));
+  // An incident's mark can lie in the middle of a week or month.
+  draw("trend", traces, layout, ({ x }) => onPick((all.findLast(({ date }) => date <= x) ?? all[0]).date));
   if (byId("trend-details").open) fill("trend-table", trendTable(place, metric, points));
 }
 
@@ -166,7 +167,7 @@ function trendTable(place, metric, points) {
     { title: "Window", cell: (point) => point.date },
     { title: metric.label, cell: (point) => shownAs(metric, point.value) },
     { title: "95% interval", cell: (point) => shownInterval(point, metric.style) },
-    isTested && { title: "p against development", cell: (point) => shownP(point.auc_change_p ?? NaN) },
+    isTested && { title: "p against development", cell: (point) => shownP(point.auc_change_p) },
     { title: "Predictions", cell: (point) => shown(point.n_predictions, "count") },
     { title: "Labelled", cell: (point) => shown(point.n_labelled, "count") },
     { title: "Note", text: true, cell: (point) => [windowState(point), point.note].filter(Boolean).join("; ") },
