@@ -22,6 +22,7 @@ from scorewatch.metrics.windows import PERIOD
 from scorewatch.warehouse.catalog import Catalog
 from scorewatch.warehouse.feed import Feed, digest
 from scorewatch.warehouse.history import History
+from scorewatch.warehouse.losses import lost_days
 from scorewatch.warehouse.parallel import together
 from scorewatch.warehouse.store import replace_windows, stored_months
 from scorewatch.warehouse.survey import survey
@@ -84,7 +85,7 @@ def plan(feed: Feed, history: History, request: Request) -> Plan:
     absence = _absence(feed, planner, stored, stored_catalog)
     feed.fields.classify(catalog.labels)
     oddities.warn(feed.name, planner)
-    lost = col("day").is_in(catalog.losses_since(stored_catalog).implode())
+    lost = col("day").is_in(lost_days(stored_catalog, catalog).implode())
     ledger = replace(stored, days=stored.days.with_columns(col("source_lost") | lost))
     return Plan(feed, planner, ledger, stored_catalog, stored, absence)
 

@@ -100,31 +100,6 @@ class Catalog:
         seen = self.contents.join(parts, on=PART_KEY).select("model", "day", "no_repeats", "shard").unique()
         return seen.filter(~col("no_repeats") | pl.struct("model", "day").is_duplicated())["day"].unique()
 
-    def losses_since(self, earlier: Self) -> pl.Series:
-        """The days that have lost source rows, as a purge would leave them, whatever the config makes of those rows."""
-        shrank = col("rows_now").fill_null(0) < col("rows")
-        starts_later = (col("first_day_now").fill_null(LATEST_DAY) > col("first_day")).fill_null(False)
-        # Dated outcomes that shrink while the oldest stay were corrected, not purged.
-        dated_outcomes = (col("side") == "outcomes") & col("first_day").is_not_null()
-        cut_short = earlier.parts.join(self.parts, on=PART_KEY, how="left", suffix="_now").filter(
-            col("version").ne_missing(col("version_now")), starts_later | (shrank & ~dated_outcomes)
-        )
-        if cut_short.is_empty():
-            return pl.Series(dtype=pl.Date)
-        # Rows that only moved to another part, as when files are compacted, are not lost.
-        days = earlier._feeders().join(earlier.only(cut_short)._feeders(), on=["side", "day"], how="semi")
-        days = days.join(self._feeders(), on=["side", "day"], how="left", suffix="_now")
-        # An edited query may well choose fewer rows. Only a day that is left with none can be told from that.
-        requeried = self.parts.join(earlier.parts, on=["side", "query"], how="anti")["side"].unique().implode()
-        return days.filter(shrank | starts_later, ~col("side").is_in(requeried) | col("rows_now").is_null())["day"]
-
-    def _feeders(self) -> pl.DataFrame:
-        """For each side and prediction day, the total `rows` and the `first_day` of the parts that feed it."""
-        feeds = pl.concat(frame.select(*PART_KEY, "day") for frame in (self.contents, self.links)).unique()
-        return (
-            feeds.join(self.parts, on=PART_KEY).group_by("side", "day").agg(col("rows").sum(), col("first_day").min())
-        )
-
 
 def shared_kinds(kinds_of_parts: list[list[IdKind]]) -> list[IdKind]:
     """How each id column is compared: as it is stored if all parts agree, or else as a number."""

@@ -120,7 +120,7 @@ STEPS = {
 }
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", [*range(6), 38])
 def test_history_equals_a_fresh_backfill(project, monkeypatch, seed):
     if seed % 2:
         monkeypatch.setattr(plan, "ROUND_WINDOWS", 1)

@@ -44,6 +44,40 @@ def test_a_config_edit_may_lower_counts(running):
     running.assert_equals_fresh_backfill(35)
 
 
+def compact_and_change_zone(project, table, offsets, zone):
+    files = [project.folder / table / f"{day(offset)}.parquet" for offset in offsets]
+    project.write(f"{table}/compacted.parquet", pl.read_parquet(files))
+    project.remove(table, *offsets)
+    return project.configure(monitor({"timezone": "Asia/Dubai"}), timezone=zone).run(40)[0]
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "America/Lima"])
+@pytest.mark.parametrize("table", ["predictions", "outcomes"])
+def test_files_that_are_compacted_as_the_zone_changes_have_lost_nothing(project, table, zone):
+    project.write_days([0, 1, 4, 5, 8]).configure(monitor({"timezone": "Asia/Dubai"})).run(40)
+    assert compact_and_change_zone(project, table, [0, 1, 4, 5], zone).frozen_days == 0
+    project.assert_equals_fresh_backfill(40)
+
+
+@pytest.mark.parametrize("purged", [0, 4])
+@pytest.mark.parametrize("table", ["predictions", "outcomes"])
+def test_a_purge_still_shows_among_them(project, table, purged):
+    project.write_days(range(0, 13, 4)).configure(monitor({"timezone": "Asia/Dubai"})).run(40)
+    before = project.table("metrics", date=day(purged))
+    project.write_days([16], rows=200).remove(table, purged)
+    assert compact_and_change_zone(project, table, [8, 12], "Asia/Tokyo").frozen_days > 0
+    assert project.table("metrics", date=day(purged)).equals(before)
+
+
+def test_a_rolling_export_loses_its_oldest_day_as_the_zone_changes(project):
+    project.write("predictions/0.parquet", pl.concat(map(cases, range(4))))
+    project.configure(monitor(outcomes={"source": None})).run(9)
+    before = project.table("metrics", date=day(0))
+    project.write("predictions/0.parquet", pl.concat(map(cases, range(1, 5))))
+    assert project.configure(monitor(outcomes={"source": None}), timezone="Asia/Tokyo").run(9)[0].frozen_days == 1
+    assert project.table("metrics", date=day(0)).equals(before)
+
+
 @pytest.mark.parametrize("table", ["predictions", "outcomes"])
 def test_an_empty_mount_freezes_until_it_is_back(running, table):
     before, folder = running.figures(), running.folder / table
