@@ -39,8 +39,8 @@ def _zone(name: str) -> str:
         ZoneInfo(name)
     except (KeyError, ValueError, OSError):
         raise ValueError('this is not a time zone; use a name such as "UTC" or "America/New_York"') from None
-    if name == "localtime":
-        raise ValueError('name the zone, such as "Europe/Paris", so that days do not depend on the host')
+    if name.startswith(("localtime", "posix", "right/")):  # files that some hosts keep beside the zones
+        raise ValueError('name the zone itself, such as "Europe/Paris", so that days do not depend on the host')
     return name
 
 

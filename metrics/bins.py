@@ -21,8 +21,8 @@ EMPTY_BIN = 0.5  # rows
 @np.errstate(invalid="ignore", over="ignore")  # ranks may be infinite
 def bin_lists(samples: pl.DataFrame) -> pl.DataFrame:
     """For each window, lists of the counts and score sums of the bins that its `edges` make, closed on the right."""
-    bins = Windows.of_sizes(Lists.of(samples["edges"]).windows.sizes + 1)
-    found = search(samples[list(CLASSES)], samples["edges"], "included")
+    edges = Lists.of(samples["edges"])
+    bins, found = Windows.of_sizes(edges.windows.sizes + 1), search(samples[list(CLASSES)], edges, "included")
     follows_edge = np.ones(bins.n_rows, bool)
     follows_edge[bins.starts] = False
 

@@ -28,8 +28,8 @@ PROPORTIONS = {
 
 def flagged(samples: pl.DataFrame, cuts: pl.Expr, *, with_ties: bool = False) -> pl.DataFrame:
     """Lists of `tp`, `fp` and `n_flagged` for a list of cuts per window. Samples and cuts are oriented."""
-    at = samples.select(cuts).to_series()
-    windows, kept = Lists.of(at).windows, search(samples[list(CLASSES)], at, "excluded" if with_ties else "included")
+    at = Lists.of(samples.select(cuts).to_series())
+    windows, kept = at.windows, search(samples[list(CLASSES)], at, "excluded" if with_ties else "included")
     weighed = (before(samples, name, windows, positions) for name, positions in zip(CLASSES, kept, strict=True))
     fp, tp, unlabelled = (windows.spread(in_all) - below for below, in_all in weighed)
     found = {"tp": tp, "fp": fp, "n_flagged": tp + fp + unlabelled}

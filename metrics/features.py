@@ -11,8 +11,9 @@ from polars import col
 
 from scorewatch.metrics.bins import psi
 from scorewatch.metrics.frames import aggregate, by_row, ratio, size
-from scorewatch.metrics.lists import search
+from scorewatch.metrics.lists import Lists, search
 from scorewatch.metrics.samples import flattened
+from scorewatch.metrics.stretches import Windows
 from scorewatch.metrics.weights import row_weight
 from scorewatch.metrics.windows import WHOLE_POPULATION, WINDOW
 
@@ -126,12 +127,12 @@ def _count(windows: pl.DataFrame, detail: str) -> pl.DataFrame:
 
 def _numeric_cells(lists: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
     """Text where the reference had numbers counts as missing, which shows as drift."""
-    numeric = lists.filter(_NUMERIC).with_columns(col("values").cast(pl.List(pl.Float64), strict=False))
+    numeric = lists.filter(_NUMERIC)
     own = rows if len(numeric) == len(lists) else rows.filter(col("row").is_in(numeric["row"].implode()))
-    filled = numeric.drop_nulls("values")
-    [bins] = search(filled[["edges"]], filled["values"], "excluded")
-    present = col("value").cast(pl.Float64, strict=False).is_not_null()
-    return _summed(own.with_columns(bin=pl.when(present).then(pl.Series(bins) + 1).otherwise(0)), "bin")
+    values = own["value"].cast(pl.Float64, strict=False).fill_nan(None)
+    windows = Windows.of_sizes(numeric["values"].list.len().fill_null(0).cast(pl.Int64).to_numpy())
+    [bins] = search(numeric[["edges"]], Lists(values.fill_null(0).to_numpy(), windows), "excluded")
+    return _summed(own.with_columns(bin=pl.Series((bins + 1) * values.is_not_null().to_numpy())), "bin")
 
 
 def _other_cells(lists: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:

@@ -44,16 +44,16 @@ def flat(lists: pl.Series) -> Array:
     return Lists.of(lists).values
 
 
-def search(scores: pl.DataFrame, values: pl.Series, ties: Literal["excluded", "included"]) -> list[Array]:
-    """For each column of sorted lists: how many of a window's scores lie below each of its `values`, flat."""
-    if len(values) and len(flat(values)) >= MANY_VALUES * len(values):
-        side: Literal["left", "right"] = "left" if ties == "excluded" else "right"
-        return [
-            np.concatenate([own.search_sorted(at, side) for own, at in zip(lists, values, strict=True)], dtype=np.int64)
-            for lists in scores
-        ]
-    wanted = Lists.of(values)
-    return [_bisect(Lists.of(lists), wanted, np.less if ties == "excluded" else np.less_equal) for lists in scores]
+def search(scores: pl.DataFrame, wanted: Lists, ties: Literal["excluded", "included"]) -> list[Array]:
+    """For each column of sorted lists: how many of a window's scores lie below each of its `wanted` values, flat."""
+    if len(wanted.values) <= MANY_VALUES * len(scores):
+        return [_bisect(Lists.of(lists), wanted, np.less if ties == "excluded" else np.less_equal) for lists in scores]
+    side: Literal["left", "right"] = "left" if ties == "excluded" else "right"
+    values = wanted.series()
+    return [
+        np.concatenate([own.search_sorted(at, side) for own, at in zip(lists, values, strict=True)], dtype=np.int64)
+        for lists in scores
+    ]
 
 
 def _bisect(scores: Lists, wanted: Lists, is_below: np.ufunc) -> Array:

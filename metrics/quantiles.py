@@ -24,6 +24,7 @@ def scores_at(every: pl.DataFrame, positions: pl.Expr) -> pl.Series:
     """The scores of `merged` samples at a list of zero-based positions. A row of weight n fills n of them."""
     found = every.with_columns(at=positions)
     if is_weighted(every):
-        [after] = search(found.select(running_total("unlabelled")), found["at"], "included")
-        found = found.with_columns(at=Lists(after - 1, Lists.of(found["at"]).windows).series())
+        at = Lists.of(found["at"])
+        [after] = search(found.select(running_total("unlabelled")), at, "included")
+        found = found.with_columns(at=Lists(after - 1, at.windows).series())
     return found.select(col("unlabelled").list.gather(col("at"), null_on_oob=True)).to_series()

@@ -69,12 +69,12 @@ def _positions(samples: pl.DataFrame) -> tuple[Windows, dict[str, Pair]]:
     runs = positive.windows.runs(positive.values)
     steps, distinct = positive.windows.among(runs), positive.values.take(runs.starts)
 
-    lo = hi = search(samples[["negative"]], Lists(distinct, steps).series(), "excluded")[0]
+    lo = hi = search(samples[["negative"]], Lists(distinct, steps), "excluded")[0]
     # Only a score that equals the next negative needs a second search.
     next_at = lo + steps.spread(negative.windows.starts)
     if len(negative.values) and (is_tied := negative.values.take(next_at, mode="clip") == distinct).any():
         hi = lo.copy()
-        tied = Lists(distinct[is_tied], Windows.of_sizes(steps.sum(is_tied))).series()
+        tied = Lists(distinct[is_tied], Windows.of_sizes(steps.sum(is_tied)))
         hi[is_tied] = search(samples[["negative"]], tied, "included")[0]
     first = steps.spread(positive.windows.starts)
     return steps, {"positive": (runs.starts - first, runs.ends - first), "negative": (lo, hi)}

@@ -7,7 +7,7 @@ from scorewatch.configs.schema import Scoring
 from scorewatch.metrics import reference
 from scorewatch.metrics.confusion import confusion_figures, flagged
 from scorewatch.metrics.frames import size
-from scorewatch.metrics.lists import search
+from scorewatch.metrics.lists import Lists, search
 from scorewatch.metrics.samples import CLASSES, oriented
 from scorewatch.metrics.weights import counts, reweighted, total, with_ratios
 
@@ -29,7 +29,8 @@ def best_thresholds(samples: pl.DataFrame, higher_is_positive: bool) -> pl.Serie
     tried = ranked.hstack(flagged(ranked, col("lowest"), with_ties=True))
     f1 = col("tp") * 2.0 / (col("tp") + col("fp") + total(ranked, "positive"))
     best = tried.select(*CLASSES, lowest=pl.concat_list(col("lowest").list.get(f1.list.arg_max(), null_on_oob=True)))
-    kept = zip(CLASSES, search(best[list(CLASSES)], best["lowest"], "excluded"), strict=True)
+    wanted = Lists.of(best["lowest"].list.eval(pl.element().fill_null(0)))
+    kept = zip(CLASSES, search(best[list(CLASSES)], wanted, "excluded"), strict=True)
     highest_kept = pl.max_horizontal(col(name).list.head(pl.lit(pl.Series(n))).list.last() for name, n in kept)
     lowest = col("lowest").list.first()
     whole_number_below = pl.when(lowest.is_finite()).then(

@@ -8,7 +8,8 @@ from sklearn.metrics import roc_auc_score
 
 import scorewatch
 from scorewatch.flows import batches, sampler
-from scorewatch.metrics import lists, measure
+from scorewatch.metrics import lists, measure, sorting
+from scorewatch.metrics.kernels import estimates
 from scorewatch.warehouse import id_index, memory, spill
 from scorewatch.warehouse.sources import parquet
 from tests import brute_force
@@ -46,7 +47,9 @@ def test_batch_sizes_and_spilling_change_no_figure(project, monkeypatch):
         (batches, "BATCH_ROWS", 300),
         (batches, "RESCANNING_BATCH_ROWS", 200),
         (batches, "JOIN_OUTCOMES", 50),
-        (lists, "LONG_LISTS", 0),
+        (lists, "MANY_VALUES", 0),
+        (sorting, "ROWS_AT_ONCE", 11),
+        (estimates, "WINDOWS_AT_ONCE", 3),
         (measure, "LARGE_BATCH", 0),
         (id_index, "BLOCK_ENTRIES", 7),
         (parquet, "LEAST_BYTES_TO_ASK", 0),
