@@ -2,6 +2,7 @@
 
 import datetime as dt
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,11 +47,8 @@ def check(config: Config, name: str, as_of: dt.date) -> Findings:
                 f"{feed.predictions.source.where}: none of its {catalog.contents['rows'].sum():,} rows has a time "
                 f"before {as_of}. Check `time` in [monitors.{name}.predictions], or give a later --as-of."
             )
-        metrics = conform(steps.measure(plan)[0].tables["metrics"], TABLES["metrics"])
         spans = days.group_by("model").agg(first_day=col("day").min(), last_day=col("day").max())
-        models = spans.join(
-            _totals(metrics.filter(WHOLE_POPULATION, grain=feed.monitor.finest_grain)), on="model", how="left"
-        )
+        models = spans.join(_totals(pl.concat(_whole_windows(plan))), on="model", how="left")
         notes, rates = _score_notes(feed, models), {}
         if feed.outcomes and feed.outcomes.versions:
             with feed.explaining():
@@ -65,6 +63,13 @@ def check(config: Config, name: str, as_of: dt.date) -> Findings:
         )
         shown = shown.rename({"index": feed.monitor.rank_index}).sort("model")
         return Findings(name, _sources(feed, catalog.parts), _labels(feed, catalog.labels), shown, notes)
+
+
+def _whole_windows(plan: steps.Plan | None) -> Iterator[pl.DataFrame]:
+    while plan:
+        grain = plan.feed.monitor.finest_grain
+        computed, _, plan = steps.measure(plan)
+        yield conform(computed.tables["metrics"], TABLES["metrics"]).filter(WHOLE_POPULATION, grain=grain)
 
 
 def _totals(windows: pl.DataFrame) -> pl.DataFrame:

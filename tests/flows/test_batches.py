@@ -7,7 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import scorewatch
+from scorewatch.configs.load import load_config
 from scorewatch.flows import batches, plan
+from scorewatch.flows.check import check
 from scorewatch.warehouse import id_index
 from scorewatch.warehouse.parallel import in_even_batches
 from tests.project import at, cases, day, monitor
@@ -57,6 +59,13 @@ def test_a_long_backfill_is_stored_in_rounds_and_goes_on_after_a_failure(project
         project.backfill(restate=True)
     assert project.table("revisions").is_empty()
     project.assert_equals_fresh_backfill(401)
+
+
+def test_check_counts_every_round(project, monkeypatch):
+    project.write_days([0, 40, 80]).configure()
+    monkeypatch.setattr(plan, "ROUND_WINDOWS", 1)
+    found = check(load_config(project.config), "churn", day(99))
+    assert (found.models["n_predictions", "n_labelled"].row(0), found.notes) == ((120, 120), [])
 
 
 @pytest.mark.parametrize("weighted_days", [[], [1]])
