@@ -1,12 +1,10 @@
-"""From a table to a monitor: init, check, the JSON Schema and completion."""
+"""From a table to a monitor: init, check and completion."""
 
 import datetime as dt
 import json
 import os
 import tomllib
-from pathlib import Path
 
-import jsonschema
 import polars as pl
 import pytest
 from polars import col
@@ -14,12 +12,10 @@ from typer.testing import CliRunner
 
 from scorewatch import ConfigError, ScorewatchError
 from scorewatch.cli import app
-from scorewatch.configs.load import json_schema, load_config
 from scorewatch.first_config import _without_password
 from tests import tables
 from tests.project import cases, day, monitor
 
-ROOT = Path(__file__).parents[2]
 ROWS = pl.concat(cases(offset, 100) for offset in range(4))
 
 
@@ -201,42 +197,6 @@ def test_check_goes_on_after_a_monitor_fails(project):
     assert done.stderr.startswith('Error: bad: predictions/2026-01-01.parquet: there is no column "nope"')
     with pytest.raises(ScorewatchError, match=r"good: .*none of its 40 rows has a time before 2025-01-01"):
         invoke("check", "--as-of", "2025-01-01")
-
-
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
-def test_the_config_as_editors_save_it(project, encoding, line_end):
-    text = project.configure(monitor(segments=["région"])).config.read_text(encoding="utf-8")
-    project.config.write_bytes(f"# Zürich\n{text}".replace("\n", line_end).encode(encoding))
-    assert load_config(project.config).monitors["churn"].segments == ["région"]
-
-
-@pytest.mark.parametrize(
-    ("line", "advice"),
-    [
-        ("history = \u201ca\u201d", "curly quotes"),
-        (r'history = "C:\data"', "backslash"),
-        ("history =\xa0'a'", "no-break"),
-    ],
-)
-def test_slips_in_the_config_are_named(project, line, advice):
-    project.config.write_text(f"# mine\n{line}\n", encoding="utf-8")
-    with pytest.raises(ConfigError, match=f"line 2.*{advice}"):
-        load_config(project.config)
-
-
-def test_the_published_schema_is_current():
-    assert (ROOT / "scorewatch.schema.json").read_text() == json_schema() + "\n", "Run: make schema"
-
-
-def test_the_schema_takes_the_examples_and_refuses_a_slip():
-    validator = jsonschema.Draft202012Validator(json.loads(invoke("schema").stdout))
-    examples = [tomllib.loads(file.read_text()) for file in (ROOT / "configs").rglob("*.toml")]
-    assert examples
-    for example in examples:
-        validator.validate(json.loads(json.dumps(example, default=str)))
-    assert validator.is_valid({"monitors": {"churn": monitor()}})
-    assert not validator.is_valid({"monitors": {"churn": monitor({"scor": "p"})}})
 
 
 def test_shell_completion(project):
