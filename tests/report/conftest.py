@@ -3,8 +3,8 @@ from playwright.sync_api import sync_playwright
 
 import scorewatch
 from tests.project import Project, day
-from tests.report.browser import Report, launch, store_alerts
-from tests.report.projects import CHANGE, DAYS, write_every_kind
+from tests.report.browser import Report, launch
+from tests.report.projects import CHANGE, DAYS, store_alerts, write_every_kind
 
 
 @pytest.fixture(scope="session")

@@ -1,12 +1,14 @@
-"""A project with a monitor of each kind, whose outcomes and inputs change on day 35."""
+"""The projects that the report's tests look at. Their outcomes and inputs change on day 35."""
 
 import numpy as np
 import polars as pl
 from polars import col
 
+from scorewatch.configs.load import load_config
+from scorewatch.warehouse.history import History
 from tests.project import cases, day, monitor
-from tests.report.browser import HOSTILE
 
+HOSTILE = "</script><b>x</b>"
 DAYS, CHANGE = 45, 35
 CLASSES = np.array(["101", "billing", HOSTILE])
 
@@ -64,3 +66,33 @@ def write_every_kind(project):
         "tenure": of({}, {"label": "ended", "duration": "days"}, task="survival"),
     }
     return project.configure(monitors=monitors)
+
+
+def write_contest(project):
+    """Three models: `good`, its near `twin`, and `fading`, which turns to noise in one segment on day 35."""
+    rows = pl.concat(cases(offset, 200) for offset in range(DAYS))
+    rows = rows.with_columns(col("region").replace("south", HOSTILE))
+    score, noise = col("score"), col("score").shuffle(seed=1)
+    broken = (col("ts") >= day(CHANGE)) & (col("region") == HOSTILE)
+    scores = {
+        "good": score,
+        "twin": (0.99 * score + 0.01 * noise).round(4),
+        "fading": pl.when(broken).then(noise).otherwise(score),
+    }
+    predictions = pl.concat(rows.with_columns(score=each, model=pl.lit(name)) for name, each in scores.items())
+    project.write("predictions/all.parquet", predictions.drop("label"))
+    project.write("outcomes/all.parquet", rows.select("id", "label", known="ts"))
+    settings = {"grains": ["day", "week"], "segments": ["region"], "thresholds": [0.3, {"top": 0.1}]}
+    return project.configure(monitor({"model": "model"}, {"time": "known", "horizon": "3 days"}, **settings))
+
+
+def store_alerts(project, *incidents):
+    """Put these in place of the incidents that the rules found."""
+    usual = {"monitor": "churn", "model": "churn", "grain": "day", "segment": "all", "segment_value": "all"}
+    usual |= {"metric": "auc", "rule": "ranking", "severity": "warning", "closed": None, "message": "It moved."}
+    history = History(project.history)
+    with history.lock(), history.transaction() as change:
+        rows = pl.DataFrame([usual | incident for incident in incidents], infer_schema_length=None)
+        for name in load_config(project.config).monitors:
+            own = rows.filter(monitor=name) if incidents else rows
+            history.write(change, "alerts", history.file("alerts", name), own)

@@ -7,7 +7,8 @@ import scorewatch
 from scorewatch import report
 from scorewatch.flows.report import stored
 from tests.project import cases, day, monitor
-from tests.report.browser import HOSTILE, number, sql, store_alerts, whole
+from tests.report.browser import AS_SHOWN, number, sql, whole
+from tests.report.projects import HOSTILE, store_alerts
 
 
 def written(project, as_of, **options):
@@ -121,7 +122,7 @@ def test_a_large_history_keeps_its_latest_windows_and_its_reference(project, vis
     reference = sql(
         project, f"SELECT wavg(auc, pairs) FROM metrics WHERE segment_value = 'north' AND date < '{day(2)}'"
     )
-    assert number(shown.figures()["AUC"]["Reference"]) == pytest.approx(reference.item(), abs=0.000501)
+    assert number(shown.figures()["AUC"]["Reference"]) == pytest.approx(reference.item(), abs=AS_SHOWN)
     assert 'id="left-out"' not in written(project, 12, full=True).read_text(encoding="utf-8")
 
 
@@ -130,6 +131,7 @@ def test_evaluate_gives_the_views_of_one_period_for_each_group(tmp_path, visit):
     found = scorewatch.evaluate(rows, "score", "label", by="region", sweep=True, report=tmp_path / "one.html")
     shown = visit(tmp_path / "one.html")
     assert not shown.shows("#trend")
+    assert found["best_f1"].sum() == 2
     for best in found.filter("best_f1").to_dicts():
         shown.choose(model=f"region: {best['region']}")
         shown.page.click("#to-best")

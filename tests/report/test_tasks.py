@@ -10,8 +10,8 @@ from scorewatch.configs.figures import FIGURES
 from scorewatch.flows.report import stored
 from scorewatch.metrics.glossary import glossary
 from tests.project import day
-from tests.report.browser import AS_SHOWN, HOSTILE, WHOLE_DAYS, between, number, sql, whole
-from tests.report.projects import CHANGE, DAYS, rows_of
+from tests.report.browser import AS_SHOWN, WHOLE_DAYS, between, number, sql, whole
+from tests.report.projects import CHANGE, DAYS, HOSTILE, rows_of
 
 CARDS = ["pairs", "matrix", "classes", "class-matrix", "distribution", "calibration", "gains", "lift", "explorer"]
 

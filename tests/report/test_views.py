@@ -6,7 +6,8 @@ from scipy import stats
 from scorewatch import report
 from scorewatch.metrics.glossary import glossary
 from tests.project import Project, day
-from tests.report.browser import AS_SHOWN, HOSTILE, WHOLE_DAYS, between, number, sql, store_alerts, whole, write_contest
+from tests.report.browser import AS_SHOWN, WHOLE_DAYS, between, number, sql, whole
+from tests.report.projects import HOSTILE, store_alerts, write_contest
 
 METRICS = glossary("binary").metrics
 MEAN_AUC = "sum(auc * pairs) / sum(pairs)"
