@@ -84,7 +84,7 @@ def measure_periods(
         return tally(samples.among(found, daily[PERIOD]))
 
     def compare(found: pl.DataFrame) -> pl.DataFrame:
-        both = sorting.pool(found.select(*WINDOW, "^row_.*$"), WINDOW)
+        both = sorting.pool(found.select(*WINDOW, "^row_.*$"), WINDOW, classes={})
         challengers, champions = both.filter(col("model") != monitor.champion), both.filter(model=monitor.champion)
         compared = comparison.against_champion(
             challengers.join(wanted, on=PERIOD, how="semi"), champions, feed.ids, monitor

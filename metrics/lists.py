@@ -44,6 +44,10 @@ def flat(lists: pl.Series) -> Array:
     return Lists.of(lists).values
 
 
+def sizes(lists: pl.Series) -> Array:
+    return Lists.of(lists).windows.sizes
+
+
 def search(scores: pl.DataFrame, wanted: Lists, ties: Literal["excluded", "included"]) -> list[Array]:
     """For each column of sorted lists: how many of a window's scores lie below each of its `wanted` values, flat."""
     if len(wanted.values) <= MANY_VALUES * len(scores):
@@ -58,12 +62,12 @@ def search(scores: pl.DataFrame, wanted: Lists, ties: Literal["excluded", "inclu
 
 def _bisect(scores: Lists, wanted: Lists, is_below: np.ufunc) -> Array:
     """Binary searches in every window at once: each step takes all of them half as far as the last."""
-    before, sizes = (wanted.windows.spread(each) for each in (scores.windows.starts - 1, scores.windows.sizes))
+    before, lengths = (wanted.windows.spread(each) for each in (scores.windows.starts - 1, scores.windows.sizes))
     found = before.copy()  # the last score that is known to be below
     for start in range(0, len(found), VALUES_AT_ONCE):
         some = slice(start, start + VALUES_AT_ONCE)
-        at, last = found[some], before[some] + sizes[some]
-        for power in reversed(range(int(sizes[some].max()).bit_length())):
+        at, last = found[some], before[some] + lengths[some]
+        for power in reversed(range(int(lengths[some].max()).bit_length())):
             step = at + 2**power
             np.minimum(step, last, out=step)
             passes = is_below(scores.values.take(step, mode="wrap"), wanted.values[some])

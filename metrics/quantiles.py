@@ -6,18 +6,19 @@ import polars as pl
 from polars import col
 
 from scorewatch.metrics.lists import Lists, search
-from scorewatch.metrics.samples import CLASSES, WEIGHTS
+from scorewatch.metrics.samples import CLASSES, SCORE_LISTS
 from scorewatch.metrics.sorting import pool
-from scorewatch.metrics.weights import is_weighted, running_total
+from scorewatch.metrics.weights import LABELLED, is_weighted, running_total
 
 
 def merged(samples: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
     """A sample for each `by` in which every prediction is unlabelled."""
-    lists: dict[str, pl.Expr] = {}
-    for suffix in ("", *(f"_{kind}" for kind in WEIGHTS if f"positive_{kind}" in samples.columns)):
-        lists |= {name + suffix: col(name + suffix).list.head(0) for name in CLASSES}
-        lists[f"unlabelled{suffix}"] = pl.concat_list(name + suffix for name in CLASSES)
-    return pool(samples.select(*by, **lists), by)
+    every = pool(samples.select(*by, SCORE_LISTS), by, {"unlabelled": list(CLASSES)})
+    return every.with_columns(
+        col(column).list.head(0).alias(column.replace("unlabelled", name))
+        for column in every.select(SCORE_LISTS).columns
+        for name in LABELLED
+    )
 
 
 def scores_at(every: pl.DataFrame, positions: pl.Expr) -> pl.Series:

@@ -28,6 +28,7 @@ class State(IntEnum):
 CLASSES = {"negative": State.NEGATIVE, "positive": State.POSITIVE, "unlabelled": State.UNLABELLED}
 SET_ASIDE = {"n_excluded": State.EXCLUDED, "n_duplicate": State.DUPLICATE}
 WEIGHTS = ("weight", "sample_weight")
+SCORE_LISTS = pl.selectors.starts_with(*CLASSES)  # with their weights
 
 
 def among(samples: pl.DataFrame, keys: pl.DataFrame) -> pl.DataFrame:

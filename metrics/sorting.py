@@ -3,7 +3,7 @@
 Sorting bare scores per window and class is two to three times as fast as sorting rows by score.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,12 @@ from polars import col
 
 from scorewatch.metrics.frames import aggregate
 from scorewatch.metrics.lists import Lists, flat
-from scorewatch.metrics.samples import CLASSES, SET_ASIDE, WEIGHTS, State
+from scorewatch.metrics.samples import CLASSES, SCORE_LISTS, SET_ASIDE, WEIGHTS, State
 from scorewatch.metrics.stretches import Array, Windows
 
 REPEATS = "repeats"
 ROWS_AT_ONCE = 2**15  # few enough to stay in the processor's cache
+_EACH_ITS_OWN = {name: [name] for name in CLASSES}
 
 
 def group(rows: pl.DataFrame, by: Sequence[str] = (), details: Sequence[str] = ()) -> pl.DataFrame:
@@ -35,21 +36,42 @@ def group(rows: pl.DataFrame, by: Sequence[str] = (), details: Sequence[str] = (
     return samples.join(found, on=window, how="left")
 
 
-def pool(samples: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
-    """Merge samples into longer windows."""
-    lists = [name for name in samples.columns if name.startswith((*CLASSES, "row_"))]
+def pool(
+    samples: pl.DataFrame, by: Sequence[str], classes: Mapping[str, Sequence[str]] = _EACH_ITS_OWN
+) -> pl.DataFrame:
+    """Merge samples into longer windows. Each of `classes` gets the scores of those listed for it."""
     pooled = aggregate(
-        samples,
+        samples.drop(SCORE_LISTS).with_row_index("members"),
         by,
-        **{name: col(name).explode(keep_nulls=False) for name in lists},
+        members=col("members"),
+        **{name: col(name).explode(keep_nulls=False) for name in samples.columns if name.startswith("row_")},
         **{name: col(name).sum() for name in SET_ASIDE if name in samples.columns},
     )
-    weight = next((kind for kind in WEIGHTS if f"positive_{kind}" in lists), None)
-    for name in CLASSES.keys() & lists:
-        scores, windows = Lists.of(pooled[name])
-        weights = {weight: flat(pooled[f"{name}_{weight}"])} if weight else {}
-        pooled = pooled.with_columns(**_ascending(name, scores.copy(), windows, **weights))
-    return pooled
+    members, weight = (
+        Lists.of(pooled["members"]),
+        next((kind for kind in WEIGHTS if f"positive_{kind}" in samples), None),
+    )
+    columns: dict[str, pl.Series] = {}
+    for name, own in classes.items():
+        scores, windows = _joined([samples[each] for each in own], members)
+        weights = {weight: _joined([samples[f"{each}_{weight}"] for each in own], members).values} if weight else {}
+        columns |= _ascending(name, scores, windows, **weights)
+    return pooled.drop("members").with_columns(**columns)
+
+
+def _joined(columns: Sequence[pl.Series], members: Lists) -> Lists:
+    """The lists of each group's members, end to end. Unlike Polars' `explode`, this copies them only once."""
+    lists = [
+        [
+            values[start:end]
+            for values, windows in map(Lists.of, column.get_chunks())
+            for start, end in zip(windows.starts.tolist(), windows.ends.tolist(), strict=True)
+        ]
+        for column in columns
+    ]
+    pieces = [own[member] for member in members.values.tolist() for own in lists]
+    sizes = np.array(list(map(len, pieces)), np.int64).reshape(-1, len(columns)).sum(axis=1)
+    return Lists(np.concatenate([flat(columns[0].clear()), *pieces]), Windows.of_sizes(members.windows.sum(sizes)))
 
 
 def _windows(rows: pl.DataFrame, by: list[str], weight: str | None) -> pl.DataFrame:

@@ -8,7 +8,7 @@ import polars as pl
 from polars import col
 
 from scorewatch.metrics.frames import size
-from scorewatch.metrics.lists import Lists, flat
+from scorewatch.metrics.lists import Lists, flat, sizes
 from scorewatch.metrics.samples import CLASSES
 from scorewatch.metrics.stretches import Array, Windows
 
@@ -28,8 +28,8 @@ def total(samples: pl.DataFrame, *classes: str) -> pl.Expr:
 
 def counts(samples: pl.DataFrame) -> pl.DataFrame:
     def of(name: str) -> Array:
-        values, windows = Lists.of(samples[f"{name}_weight" if is_weighted(samples) else name])
-        return windows.sum(values) if is_weighted(samples) else windows.sizes
+        # Polars adds a list in order, as `running_total` does, so that a share of all rows comes to exactly 1.
+        return samples[f"{name}_weight"].list.sum().to_numpy() if is_weighted(samples) else sizes(samples[name])
 
     negative, positive, unlabelled = map(of, CLASSES)
     labelled = negative + positive
@@ -46,7 +46,7 @@ def running_total(name: str, power: int = 1) -> pl.Expr:
 def before(samples: pl.DataFrame, name: str, windows: Windows, *positions: Array, power: int = 1) -> list[Array]:
     """How many of a class's rows come before each of `positions`, which lie in `windows`. Last, each window's total."""
     if not is_weighted(samples):
-        return [*positions, Lists.of(samples[name]).windows.sizes]
+        return [*positions, sizes(samples[name])]
     totals, own = Lists.of(samples.select(running_total(name, power)).to_series())
     first = windows.spread(own.starts)
     return [*(totals.take(first + each) for each in positions), totals.take(own.ends - 1)]
