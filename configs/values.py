@@ -35,12 +35,12 @@ def _span(value: object) -> Span:
 
 
 def _zone(name: str) -> str:
+    if name.startswith(("localtime", "posix", "right/")):  # files that some hosts keep beside the zones
+        raise ValueError('name the zone itself, such as "Europe/Paris", so that days do not depend on the host')
     try:
         ZoneInfo(name)
     except (KeyError, ValueError, OSError):
         raise ValueError('this is not a time zone; use a name such as "UTC" or "America/New_York"') from None
-    if name.startswith(("localtime", "posix", "right/")):  # files that some hosts keep beside the zones
-        raise ValueError('name the zone itself, such as "Europe/Paris", so that days do not depend on the host')
     return name
 
 

@@ -93,13 +93,11 @@ def _by_state_and_window(rows: pl.DataFrame, by: list[str]) -> tuple[Array, pl.D
 
     One sort of bare integers, with a row's number below its state and window, takes half the time of a `group_by`.
     """
-    values = rows[by].unique().sort(by) if by else pl.DataFrame()
+    values, nth_value = _numbered(rows[by]) if by else (pl.DataFrame(), np.empty(0))
     n_values, bits = max(len(values), 1), (len(rows) - 1).bit_length()
     n_places = (_highest_key(rows) // len(State) + 1) * n_values
     kind: type[np.signedinteger[Any]] = np.int32 if (n_places * len(State)) << bits < 2**31 else np.int64
-    if by:
-        numbered = rows[by].join(values.with_row_index("nth"), on=by, how="left", maintain_order="left")
-        nth_value = numbered["nth"].to_numpy().astype(kind)
+    nth_value = nth_value.astype(kind)
     packed, start = np.empty(len(rows), kind), 0
     for piece in rows[["key"]].iter_slices(ROWS_AT_ONCE):
         key, end = piece.to_series().to_numpy().astype(kind, copy=False), start + len(piece)
@@ -117,6 +115,17 @@ def _by_state_and_window(rows: pl.DataFrame, by: list[str]) -> tuple[Array, pl.D
     sizes[states, np.searchsorted(taken, places)] = lists.sizes
     windows = pl.DataFrame({"cell": pl.Series(taken // n_values, dtype=pl.UInt32)})
     return order, windows.hstack(values[taken % n_values]) if by else windows, sizes
+
+
+def _numbered(texts: pl.DataFrame) -> tuple[pl.DataFrame, Array]:
+    """The distinct rows in order, and each row's position among them."""
+    if texts.width == 1:  # twice as fast
+        distinct = texts.to_series().unique().sort()
+        return distinct.to_frame(), texts.to_series().cast(pl.Enum(distinct)).to_physical().to_numpy()
+    rows = texts.unique().sort(texts.columns)
+    return rows, texts.join(rows.with_row_index(), on=texts.columns, how="left", maintain_order="left")[
+        "index"
+    ].to_numpy()
 
 
 def _one_window(rows: pl.DataFrame) -> pl.DataFrame:

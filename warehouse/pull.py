@@ -18,6 +18,7 @@ from scorewatch.warehouse.matching import Matcher
 
 # Scorecards give few distinct scores. DuckDB then counts equal rows faster than it hands them all over.
 LEAST_REPEATS = 32
+FEWEST_SCORES = 10
 SAMPLED_ROWS = 8192
 _TYPES = {"key": pl.Int32, "score": pl.Float64, "disputed": pl.Boolean, REPEATS: pl.Int64}
 
@@ -116,21 +117,25 @@ class Puller:
         rows = self._matcher.with_state(self._labelled(pull, predictions, grouped))
         # One row too many shows that the join multiplies rows, and all of them might not fit in memory.
         query = f"SELECT {aliased(columns)} FROM ({rows}) LIMIT {pull.rows + 1}"
-        if "row_hash" in columns or not self._has_few_scores(pull, predictions):
-            return self._feed.engine.frame(query)
-        types = {name: _TYPES.get(name, pl.String) for name in (*columns, REPEATS)}
-        tallied = self._feed.engine.rows(f"SELECT *, count(*) FROM ({query}) GROUP BY ALL")
-        if len(tallied) * LEAST_REPEATS > pull.rows:
+        if "row_hash" not in columns and self._has_few_scores(pull, predictions):
+            most = pull.rows // LEAST_REPEATS
+            tallied = self._feed.engine.rows(f"SELECT *, count(*) FROM ({query}) GROUP BY ALL LIMIT {most + 1}")
+            if 0 < len(tallied) <= most:
+                types = {name: _TYPES.get(name, pl.String) for name in (*columns, REPEATS)}
+                return pl.DataFrame(list(zip(*tallied, strict=True)), types, orient="col")
             self._scores_repeat = False
-        return pl.DataFrame(list(zip(*tallied, strict=True)), types, orient="col")
+        return self._feed.engine.frame(query)
 
     def _has_few_scores(self, pull: Pull, predictions: str) -> bool:
+        """A guess from the first rows of the first large pull. A wrong one costs a pull, and changes no figure."""
+        lists = len(pull.cells.models) * len(pull.days) * len(CLASSES)
+        most = min(pull.rows // (lists * LEAST_REPEATS), SAMPLED_ROWS // 4)
+        if most < FEWEST_SCORES:
+            return False
         if self._scores_repeat is None:
-            lists = len(pull.cells.models) * len(pull.days) * len(CLASSES)
-            most = min(pull.rows // (lists * LEAST_REPEATS), SAMPLED_ROWS // 4)
             values = ", ".join(["score", *self._feed.segments])
             sample = f"SELECT DISTINCT {values} FROM (FROM ({predictions}) LIMIT {SAMPLED_ROWS})"
-            self._scores_repeat = most > 10 and self._feed.engine.rows(f"SELECT count(*) FROM ({sample})")[0][0] <= most
+            self._scores_repeat = self._feed.engine.rows(f"SELECT count(*) FROM ({sample})")[0][0] <= most
         return self._scores_repeat
 
     def _with_copies_marked(self, pull: Pull, predictions: str, grouped: bool, hashes: pl.Series) -> pl.DataFrame:

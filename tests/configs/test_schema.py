@@ -20,6 +20,7 @@ ROOT = Path(__file__).parents[2]
     ("settings", "message"),
     [
         ({"timezone": "Paris"}, "not a time zone"),
+        ({"timezone": "right/UTC"}, "name the zone itself"),
         ({"schedule": "nightly"}, "cron line"),
         ({"histroy": "h"}, 'Did you mean "history"'),
         ({"monitors": {}}, "at least 1"),
