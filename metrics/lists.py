@@ -70,7 +70,7 @@ def _bisect(scores: Lists, wanted: Lists, is_below: np.ufunc) -> Array:
         for power in reversed(range(int(lengths[some].max()).bit_length())):
             step = at + 2**power
             np.minimum(step, last, out=step)
-            passes = is_below(scores.values.take(step, mode="wrap"), wanted.values[some])
+            passes = is_below(scores.values.take(step), wanted.values[some])
             step -= at
             step *= passes
             at += step

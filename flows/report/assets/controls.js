@@ -47,7 +47,7 @@ function periodOptions(windows, grain, span) {
       ? [{ ...all, key: "settled", label: "All, up to the last final labels", to: lastDayOf(settledEnd, grain) }]
       : []),
     { ...all, key: "all", label: "All windows" },
-    ...(span?.start ? [{ key: "reference", label: "The reference", from: span.start, to: span.end }] : []),
+    ...(span?.start && span.end >= dates[0] ? [{ key: "reference", label: "The reference", from: span.start, to: span.end }] : []),
     { key: "custom", label: "Custom" },
   ];
 }

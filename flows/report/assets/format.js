@@ -9,7 +9,7 @@ function shown(value, style = "number", signed = false) {
   const isBelow = (limit) => value !== 0 && Math.abs(value) < limit;
   const texts = {
     count: () => Math.round(value).toLocaleString("en-US"),
-    percent: () => `${(value * 100).toFixed(1 + isBelow(0.01) + isBelow(0.001))}%`,
+    percent: () => `${(value * 100).toFixed(1 + isBelow(0.01) + isBelow(0.001))}${signed ? " pts" : "%"}`,
     number: () => (Math.abs(value) >= 1000 ? texts.count() : value.toFixed(isBelow(0.001) && !signed ? 6 : 3)),
   };
   return ((signed && value >= 0 ? "+" : "") + texts[style]()).replace(/^-/, "−");
