@@ -92,10 +92,8 @@ def measure_periods(
         return compared.with_columns(champion=pl.lit(monitor.champion))
 
     found = sampler.pull(days_needed(planner, members), keep=pl.concat([longer, rivals]), use=tally_days, again=daily)
-    for members_of_grain in longer.sort("grain").partition_by(
-        "grain"
-    ):  # weeks may fit side by side where months do not
-        found += sampler.take(members_of_grain, PERIOD, lambda days: tally(sorting.pool(days, WINDOW)))
+    for of_grain in longer.sort("grain").partition_by("grain"):  # weeks may fit side by side where months do not
+        found += sampler.take(of_grain, PERIOD, lambda days: tally(sorting.pool(days, WINDOW)))
     compared = sampler.take(rivals, ["grain", "date"], compare)
     tables = _tables(feed, baseline, [batch for batch in found if batch])
     return Measured(tables | {"comparisons": pl.concat(compared) if compared else pl.DataFrame()}, sampler.counted)

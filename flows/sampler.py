@@ -53,6 +53,7 @@ class Sampler:
 
         The kept days among the periods `again` are used too, in the same threads.
         """
+        taking = [] if again is None else self._taking(again.join(self.counted, on=MODEL_DAY, how="semi"), PERIOD, use)
         days = self._planner.days.join(days, on=MODEL_DAY, how="semi").join(self.counted, on=MODEL_DAY, how="anti")
         batches = list(cut(self._planner, days, self._width))
         largest = max((batch.rows for batch in batches), default=0)
@@ -77,9 +78,7 @@ class Sampler:
             return [use(found)]
 
         jobs = [_Job(partial(work, batch), batch.rows, batch.wanted_rows) for batch in batches]
-        if again is not None:
-            jobs = self._taking(again.join(self.counted, on=MODEL_DAY, how="semi"), PERIOD, use) + jobs
-        results = self._run(jobs)
+        results = self._run(taking + jobs)
         if counted:
             whole = pl.concat(counted).filter(WHOLE_POPULATION).rename({"date": "day"})
             self.counted = pl.concat([self.counted, whole[self.counted.columns]])

@@ -1,6 +1,7 @@
 """How close scores are to what happened."""
 
 import sys
+from collections.abc import Callable
 
 import numpy as np
 import polars as pl
@@ -8,10 +9,10 @@ from polars import col
 
 from scorewatch.configs.schema import Scoring
 from scorewatch.metrics.frames import ratio
-from scorewatch.metrics.lists import Lists
+from scorewatch.metrics.lists import Lists, flat
 from scorewatch.metrics.samples import CLASSES
 from scorewatch.metrics.stretches import Array
-from scorewatch.metrics.weights import times_weight
+from scorewatch.metrics.weights import is_weighted
 
 EPSILON = sys.float_info.epsilon  # scikit-learn's clip, which keeps a certain miss finite
 
@@ -21,17 +22,19 @@ def calibration_sums(samples: pl.DataFrame, scoring: Scoring) -> pl.DataFrame:
     """The sums behind `calibration_figures`, for each row of samples in the user's units."""
     lists = {name: Lists.of(samples[name]) for name in CLASSES}
 
-    def summed(name: str, terms: Array) -> Array:
-        return lists[name].windows.sum(times_weight(samples, name, terms))
+    def summed(name: str, term: Callable[[Array], Array]) -> Array:
+        scores, windows = lists[name]
+        if is_weighted(samples):
+            return windows.sum_of(lambda some, weights: term(some) * weights, scores, flat(samples[f"{name}_weight"]))
+        return windows.sum_of(term, scores)
 
     def errors(name: str, *, is_one: bool) -> tuple[Array, Array]:
-        scores = lists[name].values
-        terms = np.empty_like(scores)  # one array serves every step, since fresh memory is slow to touch
-        squared = summed(name, np.square(np.subtract(1, scores, out=terms) if is_one else scores, out=terms))
-        likelihoods = scores if is_one else np.subtract(1, scores, out=terms)
-        return squared, summed(name, np.log(np.clip(likelihoods, EPSILON, 1 - EPSILON, out=terms), out=terms))
+        return (
+            summed(name, lambda scores: np.square(1 - scores if is_one else scores)),
+            summed(name, lambda scores: np.log((scores if is_one else 1 - scores).clip(EPSILON, 1 - EPSILON))),
+        )
 
-    negative, positive, unlabelled = (summed(name, lists[name].values) for name in CLASSES)
+    negative, positive, unlabelled = (summed(name, np.asarray) for name in CLASSES)
     sums = pl.DataFrame({"labelled_sum": positive + negative, "score_sum": positive + negative + unlabelled})
     if not (scoring.is_probability and scoring.task == "binary"):
         return sums.with_columns(pl.lit(None, pl.Float64).alias(name) for name in ("squared_error", "log_likelihood"))

@@ -35,8 +35,8 @@ def rank_sums(samples: pl.DataFrame) -> pl.DataFrame:
     steps, positions = _positions(samples)
     p, n = _weighed(samples, steps, positions)
     n1, n0 = steps.spread(p.total), steps.spread(n.total)
-    positives, negatives, not_lower = p.at, n.at, n1 - p.lo
-    concordant, tied = steps.sum(positives * n.lo), steps.sum(positives * negatives)
+    not_lower = n1 - p.lo
+    concordant, tied = steps.sum_of(np.multiply, p.at, n.lo), steps.sum_of(np.multiply, p.at, n.at)
     auc = divide(concordant + tied / 2, p.total * n.total, otherwise=0)
     # DeLong counts a row by its frequency, and the infinitesimal jackknife by its squared sample weight.
     jackknife = samples.schema.get("positive_weight") == pl.List(pl.Float64)
@@ -44,23 +44,36 @@ def rank_sums(samples: pl.DataFrame) -> pl.DataFrame:
 
     # The variances are those of each row's placement: the share of the other class that it outranks.
     def spread_of(beaten: Array, repeats: Array, other: _Place) -> Array:
-        squares = steps.sum((beaten - steps.spread(auc * other.total)) ** 2 * repeats)
+        squares = steps.sum_of(_squares, beaten, steps.spread(auc * other.total), repeats)
         return divide(squares, other.total**2.0, otherwise=0)
 
     between, above_all = n_repeats.lo - steps.previous(n_repeats.hi), n_repeats.total - steps.max(n_repeats.hi)
     negative_spread = spread_of(not_lower, between, p) + above_all * auc**2
-    if negatives.any():
-        negative_spread += spread_of(not_lower - positives / 2, n_repeats.at, p)
+    if has_ties := n.at.any():
+        negative_spread += spread_of(not_lower - p.at / 2, n_repeats.at, p)
     sums = {
         "concordant": concordant,
         "tied": tied,
-        "positive_spread": spread_of(negatives / 2 + n.lo, p_repeats.at, n),
+        "positive_spread": spread_of(n.at / 2 + n.lo if has_ties else n.lo, p_repeats.at, n),
         "negative_spread": negative_spread,
-        "precision_sum": steps.sum(positives * divide(not_lower, not_lower + (n0 - n.lo), otherwise=0)),
-        "widest_gap": steps.max(np.maximum(n.lo * n1 - p.lo * n0, p.hi * n0 - n.hi * n1)),
+        "precision_sum": steps.sum_of(_precisions, p.at, not_lower, n0, n.lo),
+        "widest_gap": steps.max_of(_gaps, p.lo, p.hi, n1, n.lo, n.hi, n0),
         "lost_freedom": np.full(len(samples), 0 if jackknife else 1),
     }
     return pl.DataFrame(sums)
+
+
+def _squares(beaten: Array, mean: Array, repeats: Array) -> Array:
+    return np.asarray((beaten - mean) ** 2 * repeats)
+
+
+def _precisions(positives: Array, not_lower: Array, n0: Array, negatives_below: Array) -> Array:
+    return np.asarray(positives * divide(not_lower, not_lower + (n0 - negatives_below), otherwise=0))
+
+
+def _gaps(p_lo: Array, p_hi: Array, n1: Array, n_lo: Array, n_hi: Array, n0: Array) -> Array:
+    """How far apart the classes' distribution functions are just below or at a score, times the pairs."""
+    return np.asarray(np.maximum(n_lo * n1 - p_lo * n0, p_hi * n0 - n_hi * n1))
 
 
 def _positions(samples: pl.DataFrame) -> tuple[Windows, dict[str, Pair]]:

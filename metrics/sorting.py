@@ -47,15 +47,13 @@ def pool(
         **{name: col(name).explode(keep_nulls=False) for name in samples.columns if name.startswith("row_")},
         **{name: col(name).sum() for name in SET_ASIDE if name in samples.columns},
     )
-    members, weight = (
-        Lists.of(pooled["members"]),
-        next((kind for kind in WEIGHTS if f"positive_{kind}" in samples), None),
-    )
+    members = Lists.of(pooled["members"])
+    weight = next((kind for kind in WEIGHTS if f"positive_{kind}" in samples.columns), None)
     columns: dict[str, pl.Series] = {}
     for name, own in classes.items():
         scores, windows = _joined([samples[each] for each in own], members)
         weights = {weight: _joined([samples[f"{each}_{weight}"] for each in own], members).values} if weight else {}
-        columns |= _ascending(name, scores, windows, **weights)
+        columns |= _ascending(name, scores, windows, weights)
     return pooled.drop("members").with_columns(**columns)
 
 
@@ -76,15 +74,17 @@ def _joined(columns: Sequence[pl.Series], members: Lists) -> Lists:
 
 def _windows(rows: pl.DataFrame, by: list[str], weight: str | None) -> pl.DataFrame:
     order, samples, sizes = _by_state_and_window(rows, by)
-    scores, weights = (rows[name].to_numpy().take(order) if name else order for name in ("score", weight))
+    scores = rows["score"].to_numpy().take(order)
+    weights = {weight: rows[weight].to_numpy().take(order)} if weight else {}
     columns: dict[str, pl.Series] = {}
     states = Windows.of_sizes(sizes.sum(axis=1))
     for name, state in (CLASSES | SET_ASIDE).items():
         own, windows = slice(states.starts[state], states.ends[state]), Windows.of_sizes(sizes[state])
         if name in CLASSES:
-            columns |= _ascending(name, scores[own], windows, **({weight: weights[own]} if weight else {}))
+            columns |= _ascending(name, scores[own], windows, {kind: each[own] for kind, each in weights.items()})
         else:
-            columns[name] = pl.Series(windows.sum(weights[own]) if weight in ("weight", REPEATS) else windows.sizes)
+            copies = weights.get("weight", weights.get(REPEATS))
+            columns[name] = pl.Series(windows.sizes if copies is None else windows.sum(copies[own]))
     return samples.hstack(pl.DataFrame(columns))
 
 
@@ -123,9 +123,8 @@ def _numbered(texts: pl.DataFrame) -> tuple[pl.DataFrame, Array]:
         distinct = texts.to_series().unique().sort()
         return distinct.to_frame(), texts.to_series().cast(pl.Enum(distinct)).to_physical().to_numpy()
     rows = texts.unique().sort(texts.columns)
-    return rows, texts.join(rows.with_row_index(), on=texts.columns, how="left", maintain_order="left")[
-        "index"
-    ].to_numpy()
+    numbered = texts.join(rows.with_row_index(), on=texts.columns, how="left", maintain_order="left")
+    return rows, numbered["index"].to_numpy()
 
 
 def _one_window(rows: pl.DataFrame) -> pl.DataFrame:
@@ -140,11 +139,11 @@ def _one_window(rows: pl.DataFrame) -> pl.DataFrame:
         scores = np.empty(windows.n_rows)
         for piece, mask, start, end in zip(pieces, masks, windows.starts, windows.ends, strict=True):
             scores[start:end] = piece["score"].filter(mask).to_numpy()
-        columns |= _ascending(name, scores, Windows.of_sizes(np.array([len(scores)])))
+        columns |= _ascending(name, scores, Windows.of_sizes(np.array([len(scores)])), {})
     return pl.DataFrame(columns)
 
 
-def _ascending(name: str, scores: Array, windows: Windows, **weights: Array) -> dict[str, pl.Series]:
+def _ascending(name: str, scores: Array, windows: Windows, weights: dict[str, Array]) -> dict[str, pl.Series]:
     """A class's sorted lists, and beside them those of its one kind of weight, if any. `scores` may be overwritten."""
     if not weights:
         # NumPy sorts with vector instructions, five times as fast as Polars. Each call costs under a microsecond.

@@ -3,8 +3,9 @@
 Polars' grouped ranks and running sums are several times slower, and its float sums depend on how rows are chunked.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import pairwise, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+PIECE_ROWS = 2**15
 
 
 class Block(NamedTuple):
@@ -84,6 +86,34 @@ class Windows:
         every = np.zeros(len(self), found.dtype)
         every[self.is_filled] = found
         return every
+
+    def sum_of(self, terms: Callable[..., Array], *columns: Array) -> Array:
+        """`sum(terms(*columns))`, a slice of the rows at a time, so that the work stays in the processor's cache."""
+        return self._reduce_in_pieces(np.add, terms, columns)
+
+    def max_of(self, terms: Callable[..., Array], *columns: Array) -> Array:
+        return self._reduce_in_pieces(np.maximum, terms, columns)
+
+    def _reduce_in_pieces(self, combine: np.ufunc, terms: Callable[..., Array], columns: Sequence[Array]) -> Array:
+        pieces, starts, slices = self._pieces
+        found = [
+            combine.reduceat(terms(*(each[rows] for each in columns)), starts[own] - rows.start) for own, rows in slices
+        ]
+        return pieces._reduce(combine, np.concatenate(found) if found else terms(*columns))
+
+    @cached_property
+    def _pieces(self) -> tuple["Windows", Array, list[tuple[slice, slice]]]:
+        """The windows over their pieces, where each piece starts, and the pieces and rows of each slice.
+
+        Pieces count from their window's start, so rounding does not depend on the windows beside it.
+        """
+        pieces = Windows.of_sizes(-(-self.sizes // PIECE_ROWS))
+        starts = pieces.spread(self.starts - pieces.starts * PIECE_ROWS) + np.arange(pieces.n_rows) * PIECE_ROWS
+        firsts = np.flatnonzero(np.diff(starts // PIECE_ROWS, prepend=-1))
+        own, rows = (
+            starmap(slice, pairwise(each)) for each in ([*firsts, len(starts)], [*starts[firsts], self.n_rows])
+        )
+        return pieces, starts, list(zip(own, rows, strict=True))
 
     def sum_in_any_order(self, values: Array) -> Array:
         """A sum whose rounding does not depend on the order of the rows."""

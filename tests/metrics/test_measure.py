@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,7 @@ from scipy.stats import binomtest
 from sklearn import metrics as sklearn
 
 from scorewatch.configs.schema import Scoring
-from scorewatch.metrics import measure, reference, sorting
+from scorewatch.metrics import measure, reference, sorting, stretches
 from scorewatch.metrics.samples import State
 from tests import brute_force
 from tests.brute_force import picked
@@ -42,10 +43,11 @@ def turned(window, sign):
     return ([sign * score for score in scores] for scores in window)
 
 
-@given(WINDOWS, st.sampled_from([1, -1]))
-@example([([0.0], [-0.0], []), ([], [0.5], []), ([0.5], [0.5, 0.5], [])], 1)
-def test_rank_figures_equal_all_pairs(windows, sign):
-    found = measured(windows, score_type="rank", higher_is_positive=sign > 0).metrics
+@given(WINDOWS, st.sampled_from([1, -1]), st.sampled_from([2, stretches.PIECE_ROWS]))
+@example([([0.0], [-0.0], []), ([], [0.5], []), ([0.5], [0.5, 0.5], [])], 1, 2)
+def test_rank_figures_equal_all_pairs(windows, sign, piece_rows):
+    with patch.object(stretches, "PIECE_ROWS", piece_rows):
+        found = measured(windows, score_type="rank", higher_is_positive=sign > 0).metrics
     for row, window in zip(found.iter_rows(named=True), windows, strict=True):
         negatives, positives, _ = turned(window, sign)
         expected = brute_force.pair_figures(positives, negatives)

@@ -1,6 +1,7 @@
-"""Grouping, pooling and searching against plain Python."""
+"""Grouping, pooling, searching and summing against plain Python."""
 
 import bisect
+import math
 from collections import defaultdict
 from unittest.mock import patch
 
@@ -9,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scorewatch.metrics import lists, sorting
+from scorewatch.metrics import lists, sorting, stretches
 from scorewatch.metrics.samples import CLASSES, SET_ASIDE, State
 
 SCORE = st.sampled_from([float("-inf"), 0.0, 0.5, float("inf")]) | st.floats(-1, 1)
@@ -62,3 +63,14 @@ def test_a_search_counts_the_scores_below_each_value(limits, windows):
         with patch.multiple(lists, **limits):
             [found] = lists.search(frame[["scores"]], lists.Lists.of(frame["wanted"]), ties)
         assert found.tolist() == [place(scores, value) for scores, wanted in windows for value in wanted]
+
+
+@given(st.lists(st.lists(st.floats(0, 1)), max_size=6))
+def test_a_sum_in_pieces_is_right_and_ignores_the_other_windows(windows):
+    def sums(some):
+        values, own = lists.Lists.of(pl.Series(some, dtype=pl.List(float)))
+        return own.sum_of(lambda some: some / 3, values).tolist()
+
+    with patch.object(stretches, "PIECE_ROWS", 3):
+        assert sums(windows) == pytest.approx([math.fsum(each) / 3 for each in windows])
+        assert sums(windows) == [sums([each])[0] for each in windows]
