@@ -110,8 +110,8 @@ class Sampler:
             return [use(found.drop("grain", "date").hstack(keys.drop("index", "model")))]
 
         pieces = product(in_batches(enumerate(groups["rows"]), limit), segments if largest > limit else [None])
-        are_bare = len(self._feed.fields.selected) + len(self._feed.pairing) == 1  # half the memory of rows in a join
-        return [_Job(partial(work, *piece), largest // 2 if are_bare else largest, 0) for piece in pieces]
+        held = largest // 2 if self._feed.has_bare_scores else largest  # half the memory of rows in a join
+        return [_Job(partial(work, *piece), held, 0) for piece in pieces]
 
     def _run(self, jobs: list[_Job[Result]]) -> list[Result]:
         if not jobs:

@@ -91,7 +91,7 @@ def _windows(rows: pl.DataFrame, by: list[str], weight: str | None) -> pl.DataFr
 def _by_state_and_window(rows: pl.DataFrame, by: list[str]) -> tuple[Array, pl.DataFrame, Array]:
     """The rows in that order, the windows, and a matrix of how many rows each state has in each window.
 
-    One sort of bare integers, with a row's number below its state and window, takes half the time of a `group_by`.
+    One sort of bare integers, with a row's number below its state and window, is faster than a `group_by`.
     """
     values, nth_value = _numbered(rows[by]) if by else (pl.DataFrame(), np.empty(0))
     n_values, bits = max(len(values), 1), (len(rows) - 1).bit_length()
@@ -128,7 +128,7 @@ def _numbered(texts: pl.DataFrame) -> tuple[pl.DataFrame, Array]:
 
 
 def _one_window(rows: pl.DataFrame) -> pl.DataFrame:
-    """Filtering needs a third of the time and memory that grouping does."""
+    """Filtering needs no order of the rows, which would take more memory than their scores."""
     pieces, columns = list(rows[["key", "score"]].iter_slices(2**17)), {"cell": pl.Series([0], dtype=pl.UInt32)}
     for name, state in (CLASSES | SET_ASIDE).items():
         masks = [piece["key"] == state for piece in pieces]

@@ -62,9 +62,10 @@ class Catalog:
             return
         for name, frame in self.frames().items():
             history.write_state(change, monitor, name, frame)
-        for shard in self._used_shards() - set(stored.shards):
+        used = self._used_shards()
+        for shard in used - set(stored.shards):
             change.adopt(history.state_folder(monitor) / f"{shard}.ids", self.shards[shard])
-        for shard in set(stored.shards) - self._used_shards():
+        for shard in set(stored.shards) - used:
             change.remove(stored.shards[shard])
 
     def sync_ahead(self, stored: Self) -> None:

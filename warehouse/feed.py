@@ -72,6 +72,11 @@ class Feed:
         """The columns that match a challenger's rows with the champion's."""
         return [*self.ids, "utc"] if self.monitor.champion else []
 
+    @property
+    def has_bare_scores(self) -> bool:
+        """Whether a pulled row has no weight and no detail."""
+        return [*self.fields.selected, *self.pairing] == ["score"]
+
     @contextmanager
     def explaining(self) -> Iterator[None]:
         with ExitStack() as stack:

@@ -151,8 +151,6 @@ class Fields:
 
     def checked(self, rows: pl.DataFrame, where: str) -> pl.DataFrame:
         """Refuse values that no figure could use. A row of weight 0 is no row."""
-        if self.task == "binary" and not self._weights:
-            return rows
         counts = col("key") % len(State) <= State.UNLABELLED
 
         def refuse(name: str, own: str | None, wrong: pl.Expr, mend: str) -> None:

@@ -56,14 +56,12 @@ class Puller:
 
     def __init__(self, feed: Feed, catalog: Catalog, as_of: dt.date) -> None:
         self._feed, self._catalog, self._id_kinds = feed, catalog, catalog.id_kinds
-        classes, outcome_rows = (
-            feed.fields.classify(catalog.labels),
-            catalog.parts.filter(side="outcomes")["rows"].sum(),
-        )
+        classes = feed.fields.classify(catalog.labels)
+        outcome_rows = catalog.parts.filter(side="outcomes")["rows"].sum()
         known = catalog.labels.filter(col("label").is_in([*classes.positive, *classes.negative]))["rows"].sum()
         self._matcher = Matcher(feed, classes, as_of, every_label_known=known == outcome_rows)
         self._outcomes_repeat = False
-        self._scores_repeat: bool | None = None if [*feed.fields.selected, *feed.pairing] == ["score"] else False
+        self._scores_repeat: bool | None = None if feed.has_bare_scores else False
         as_read = {name: name for name in (*feed.segments, *feed.pairing)}
         self._columns = {"key": "first_key + state"} | feed.fields.selected | as_read
         held = catalog.contents.group_by("part").agg(col("day", "model").unique()).rows()
@@ -73,10 +71,8 @@ class Puller:
 
     def rows(self, pulls: list[Pull]) -> pl.DataFrame:
         """Rows of `key`, `score` and segments, as `sorting.group` takes them."""
-        found = [self._rows(pull) for pull in pulls]
-        if len({REPEATS in rows.columns for rows in found}) == 1:
-            return pl.concat(found)
-        return pl.concat(found, how="diagonal").with_columns(col(REPEATS).fill_null(1))
+        rows = pl.concat(map(self._rows, pulls), how="diagonal")
+        return rows.with_columns(col(REPEATS).fill_null(1)) if REPEATS in rows.columns else rows
 
     def _rows(self, pull: Pull) -> pl.DataFrame:
         with self._feed.explaining():

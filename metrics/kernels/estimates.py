@@ -35,11 +35,11 @@ def figures(curves: pl.DataFrame, reference: pl.DataFrame, higher_is_positive: b
         return matrix
 
     pooled = aggregate(_series(reference).with_row_index("at"), ["model", "cuts"], at=col("at"))
-    sizes = pooled["at"].list.len().cast(pl.Int64).to_numpy()
-    members = reference[pooled["at"].explode(empty_as_null=False)]
+    at, pools = Lists.of(pooled["at"])
+    members = reference[at]
     positives, labelled = members["n_positive"], members["n_labelled"]
     tp, fp = (
-        np.add.reduceat(above(total, members[counts]), sizes.cumsum() - sizes)
+        np.add.reduceat(above(total, members[counts]), pools.starts)
         for total, counts in ((positives, "tp"), (labelled - positives, "fp"))
     )
     rates = np.vstack([_calibrate(tp, tp + fp), np.full(width, np.nan)])
@@ -69,7 +69,7 @@ def _slabs(windows: pl.DataFrame) -> Iterable[pl.DataFrame]:
 
 
 def _series(curves: pl.DataFrame) -> pl.DataFrame:
-    """Each window's `model` and a hash of its `cuts`. Polars takes ten times as long to hash whole lists."""
+    """Each window's `model` and a hash of its `cuts`. Polars is slow to hash whole lists."""
     lists = (Lists.of(some["cuts"]) for some in _slabs(curves[["cuts"]]))
     hashes = [windows.sum(pl.Series(values).hash().to_numpy()) for values, windows in lists]
     return curves[["model"]].hstack([pl.Series("cuts", np.concatenate(hashes))])

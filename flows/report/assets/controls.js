@@ -40,6 +40,7 @@ function periodOptions(windows, grain, span) {
     }));
   const isPending = settledEnd !== undefined && settledEnd < dates.at(-1);
   const all = { from: dates[0], to: lastDayOf(dates.at(-1), grain) };
+  const hasReference = span?.start && span.end >= dates[0];
   return [
     ...(isPending ? ending(settledEnd, " with final labels") : []),
     ...ending(dates.at(-1), ""),
@@ -47,7 +48,7 @@ function periodOptions(windows, grain, span) {
       ? [{ ...all, key: "settled", label: "All, up to the last final labels", to: lastDayOf(settledEnd, grain) }]
       : []),
     { ...all, key: "all", label: "All windows" },
-    ...(span?.start && span.end >= dates[0] ? [{ key: "reference", label: "The reference", from: span.start, to: span.end }] : []),
+    ...(hasReference ? [{ key: "reference", label: "The reference", from: span.start, to: span.end }] : []),
     { key: "custom", label: "Custom" },
   ];
 }
