@@ -4,7 +4,6 @@ Sorting bare scores per window and class is two to three times as fast as sortin
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,7 +15,6 @@ from scorewatch.metrics.samples import CLASSES, SCORE_LISTS, SET_ASIDE, WEIGHTS,
 from scorewatch.metrics.stretches import Array, Windows
 
 REPEATS = "repeats"
-ROWS_AT_ONCE = 2**15  # few enough to stay in the processor's cache
 _EACH_ITS_OWN = {name: [name] for name in CLASSES}
 
 
@@ -91,30 +89,33 @@ def _windows(rows: pl.DataFrame, by: list[str], weight: str | None) -> pl.DataFr
 def _by_state_and_window(rows: pl.DataFrame, by: list[str]) -> tuple[Array, pl.DataFrame, Array]:
     """The rows in that order, the windows, and a matrix of how many rows each state has in each window.
 
-    One sort of bare integers, with a row's number below its state and window, is faster than a `group_by`.
+    A radix sort of one narrow integer for state and window is faster than a `group_by`.
     """
     values, nth_value = _numbered(rows[by]) if by else (pl.DataFrame(), np.empty(0))
-    n_values, bits = max(len(values), 1), (len(rows) - 1).bit_length()
+    n_values = max(len(values), 1)
     n_places = (_highest_key(rows) // len(State) + 1) * n_values
-    kind: type[np.signedinteger[Any]] = np.int32 if (n_places * len(State)) << bits < 2**31 else np.int64
-    nth_value = nth_value.astype(kind)
-    packed, start = np.empty(len(rows), kind), 0
-    for piece in rows[["key"]].iter_slices(ROWS_AT_ONCE):
-        key, end = piece.to_series().to_numpy().astype(kind, copy=False), start + len(piece)
-        cell = key // len(State)
-        slot = (key - cell * len(State)) * n_places + (cell * n_values + nth_value[start:end] if by else cell)
-        np.add(slot << bits, np.arange(start, end, dtype=kind), out=packed[start:end])
-        start = end
-    packed.sort()
-    order = np.bitwise_and(packed, 2**bits - 1, dtype=np.intp)
-    packed >>= bits
-    lists = Windows.of_sizes(np.array([len(rows)])).runs(packed)
-    states, places = np.divmod(packed[lists.starts], n_places)
+    keys = [piece.to_numpy() for piece in rows["key"].get_chunks()]
+    slots = np.concatenate(keys, dtype=np.min_scalar_type(n_places * len(State)), casting="unsafe")
+    cells = slots // len(State)
+    slots -= cells * len(State)
+    slots *= n_places
+    slots += cells * n_values + nth_value.astype(slots.dtype) if by else cells
+    order = _radix_order(slots)
+    slots = slots.take(order)
+    lists = Windows.of_sizes(np.array([len(rows)])).runs(slots)
+    states, places = np.divmod(slots[lists.starts].astype(np.int64), n_places)
     taken = pl.Series(places).unique().sort().to_numpy()
     sizes = np.zeros((len(State), len(taken)), np.int64)
     sizes[states, np.searchsorted(taken, places)] = lists.sizes
     windows = pl.DataFrame({"cell": pl.Series(taken // n_values, dtype=pl.UInt32)})
     return order, windows.hstack(values[taken % n_values]) if by else windows, sizes
+
+
+def _radix_order(numbers: Array) -> Array:
+    """NumPy sorts by radix only up to 16 bits, so wider numbers are sorted by their 16-bit digits."""
+    if numbers.itemsize <= 2:
+        return numbers.argsort(kind="stable")
+    return np.lexsort([(numbers >> bits).astype(np.uint16) for bits in range(0, 8 * numbers.itemsize, 16)])
 
 
 def _numbered(texts: pl.DataFrame) -> tuple[pl.DataFrame, Array]:
@@ -146,10 +147,7 @@ def _one_window(rows: pl.DataFrame) -> pl.DataFrame:
 def _ascending(name: str, scores: Array, windows: Windows, weights: dict[str, Array]) -> dict[str, pl.Series]:
     """A class's sorted lists, and beside them those of its one kind of weight, if any. `scores` may be overwritten."""
     if not weights:
-        # NumPy sorts with vector instructions, five times as fast as Polars. Each call costs under a microsecond.
-        for start, end in zip(windows.starts.tolist(), windows.ends.tolist(), strict=True):
-            scores[start:end].sort()
-        return {name: Lists(scores, windows).series()}
+        return {name: Lists(windows.ascending(scores), windows).series()}
     [(kind, own)] = weights.items()
     order = Windows(windows.starts[windows.is_filled], windows.n_rows).order(scores)
     scores, own = scores.take(order), own.take(order)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 PIECE_ROWS = 2**15
+LONG_WINDOW = 400  # rows, beyond which a call for each window costs little
 
 
 class Block(NamedTuple):
@@ -117,7 +118,17 @@ class Windows:
 
     def sum_in_any_order(self, values: Array) -> Array:
         """A sum whose rounding does not depend on the order of the rows."""
-        return self.sum(self.by_block(lambda block: block.flat(np.sort(block.matrix(values, np.inf)))))
+        return self.sum(self.ascending(values.copy()))
+
+    def ascending(self, values: Array) -> Array:
+        """Each window's floats in order. `values` may be overwritten."""
+        # NumPy sorts with vector instructions, five times as fast as Polars.
+        if self.n_rows < LONG_WINDOW * len(self):
+            filled = Windows(self.starts[self.is_filled], self.n_rows)
+            return filled.by_block(lambda block: block.flat(np.sort(block.matrix(values, np.inf))))
+        for start, end in zip(self.starts.tolist(), self.ends.tolist(), strict=True):
+            values[start:end].sort()
+        return values
 
     def running_sum(self, values: Array) -> Array:
         return self.by_block(lambda block: block.flat(block.matrix(values, 0).cumsum(axis=1)))

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 import scorewatch
 from scorewatch.flows import batches, sampler
-from scorewatch.metrics import lists, measure, sorting
+from scorewatch.metrics import lists, measure, stretches
 from scorewatch.metrics.kernels import estimates
 from scorewatch.warehouse import id_index, memory, spill
 from scorewatch.warehouse.sources import parquet
@@ -48,7 +48,7 @@ def test_batch_sizes_and_spilling_change_no_figure(project, monkeypatch):
         (batches, "RESCANNING_BATCH_ROWS", 200),
         (batches, "JOIN_OUTCOMES", 50),
         (lists, "MANY_VALUES", 0),
-        (sorting, "ROWS_AT_ONCE", 11),
+        (stretches, "LONG_WINDOW", 0),
         (estimates, "WINDOWS_AT_ONCE", 3),
         (measure, "LARGE_BATCH", 0),
         (id_index, "BLOCK_ENTRIES", 7),

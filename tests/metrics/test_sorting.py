@@ -15,10 +15,9 @@ from scorewatch.metrics.samples import CLASSES, SET_ASIDE, State
 
 SCORE = st.sampled_from([float("-inf"), 0.0, 0.5, float("inf")]) | st.floats(-1, 1)
 TEXT = st.sampled_from(["", "a", "a, b", "é"])
-# The last cell needs 64 bits once a row's number is beside it.
-ROWS = st.lists(
-    st.tuples(st.sampled_from([0, 1, 7, 10**8]), st.sampled_from(State), TEXT, TEXT, SCORE, st.integers(1, 3))
-)
+# With states and segments beside them, these need from 8 to 64 bits.
+CELL = st.sampled_from([0, 1, 7, 50, 51, 13_106, 13_107, 4 * 10**8])
+ROWS = st.lists(st.tuples(CELL, st.sampled_from(State), TEXT, TEXT, SCORE, st.integers(1, 3)))
 SCHEMA = {"cell": pl.Int32, "state": pl.Int32, "x": pl.String, "y": pl.String, "score": pl.Float64, "n": pl.Int64}
 
 
@@ -42,9 +41,11 @@ def assert_holds(samples, rows, window, weight):
             assert sample[name] == sum(n for _, n in own[state])
 
 
+@pytest.mark.parametrize("long_window", [0, stretches.LONG_WINDOW])
 @given(ROWS, st.sampled_from([[], ["x"], ["x", "y"]]), st.sampled_from([None, "weight", "repeats"]))
-def test_each_row_is_in_its_window_and_class_in_order(rows, by, weight):
-    frame, samples = grouped(rows, by, weight)
+def test_each_row_is_in_its_window_and_class_in_order(long_window, rows, by, weight):
+    with patch.object(stretches, "LONG_WINDOW", long_window):
+        frame, samples = grouped(rows, by, weight)
     assert_holds(samples, frame, ["cell", *by], weight)
 
 
