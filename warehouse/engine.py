@@ -16,6 +16,7 @@ from scorewatch.configs.errors import DataError, HistoryError
 from scorewatch.warehouse.parallel import MOST_WORKERS, Item, Result, cores, spread, workers_for
 
 MEMORY_LIMIT = 500 * 10**6  # beyond it DuckDB spills to the scratch folder
+ARRAY_ROWS = 2**16  # few enough that one array's memory serves the next
 _REFUSAL = "scorewatch says: "
 
 
@@ -104,7 +105,8 @@ class Engine:
         """The one column of a query, which holds numbers and no NULL."""
         with self.cursor(sql) as cursor:
             try:
-                yield from (np.from_dlpack(batch.column(0)) for batch in cursor.sql(sql).to_arrow_reader())
+                for batch in cursor.sql(sql).to_arrow_reader(ARRAY_ROWS):
+                    yield np.from_dlpack(batch.column(0))
             except OSError as error:  # how Arrow passes on a query's failure
                 raise duckdb.Error(str(error)) from error
 

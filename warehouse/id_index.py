@@ -102,16 +102,17 @@ def link(predictions: Sequence[Path], outcomes: Sequence[Path]) -> pl.DataFrame:
 
 def _pairs(entries: Entries, tags: int) -> pl.DataFrame:
     """Pairs of tags from sorted entries of both sides. Outcomes' tags start at TAGS."""
-    same = np.zeros(len(entries) + 1, dtype=np.bool_)  # whether an entry has the hash of the one before
-    np.less(entries[1:] ^ entries[:-1], tags, out=same[1:-1])
-    # Nearly every id is scored on one day and has one outcome, which is a run of two.
-    second = np.flatnonzero(same[1:-1] & ~same[:-2] & ~same[2:]) + 1
-    days, units = entries[second - 1] & (tags - 1), entries[second] & (tags - 1)
-    packed = (units * TAGS + days)[(days < TAGS) & (units >= TAGS)]
+    same = (entries[1:] ^ entries[:-1]) < tags  # whether the next entry has the same hash
+    # Nearly every id is scored on one day and has one outcome, so that the two are neighbours.
+    first = np.flatnonzero(same)
+    packed = entries.take(first) & (tags - 1)
+    packed |= entries[1:].take(first) << 32
+    packed &= (tags << 32) - 1
     packed.sort()
-    packed = packed[_starts_run(packed)]
-    found = pl.DataFrame({"day": packed % TAGS, "unit": packed // TAGS})
-    middle = np.flatnonzero(same[:-1] & same[1:])
+    units, days = np.divmod(packed[_starts_run(packed)], 2**32)
+    linking = (days < TAGS) & (units >= TAGS)
+    found = pl.DataFrame({"day": days[linking], "unit": units[linking]})
+    middle = np.flatnonzero(same[:-1] & same[1:]) + 1
     if len(middle):
         longer = np.zeros(len(entries), dtype=np.bool_)
         longer[middle - 1] = longer[middle] = longer[middle + 1] = True

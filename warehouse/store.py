@@ -20,16 +20,15 @@ def replace_windows(
 ) -> None:
     """Put the rows of `tables` in place of all that is stored for `periods`."""
     months = periods.select(MONTH.unique().sort()).to_series().to_list()
+    tables = {
+        table: conform(rows.with_columns(monitor=pl.lit(monitor)) if len(rows) else rows, TABLES[table])
+        for table, rows in tables.items()
+    }
     by_month = {table: _by_month(rows) for table, rows in tables.items()}
-
-    def as_stored(table: str, rows: pl.DataFrame | None) -> pl.DataFrame:
-        if rows is None or rows.is_empty():
-            return TABLES[table].to_frame()
-        return conform(rows.with_columns(monitor=pl.lit(monitor)), TABLES[table])
 
     def rewrite(job: tuple[str, dt.date]) -> pl.DataFrame | None:
         table, month = job
-        file, rows = history.file(table, monitor, month), as_stored(table, by_month[table].get(month))
+        file, rows = history.file(table, monitor, month), by_month[table].get(month, tables[table].clear())
         superseded = None
         if file.exists():
             stored = history.read_files(table, [file])
@@ -41,7 +40,7 @@ def replace_windows(
     held = {table: {*history.months(table, monitor), *by_month[table]} for table in tables}
     jobs = [(table, month) for table in tables for month in months if month in held[table]]
     superseded = [rows for rows in spread(rewrite, jobs) if rows is not None]
-    if superseded and len(revised := _revisions(pl.concat(superseded), as_stored("metrics", tables["metrics"]))):
+    if superseded and len(revised := _revisions(pl.concat(superseded), tables["metrics"])):
         now = dt.datetime.now(dt.UTC)
         history.append(change, "revisions", monitor, now.date(), revised.with_columns(revised_at=now))
 

@@ -1,6 +1,7 @@
 """Bring the catalog up to date by reading the parts that are new or changed."""
 
 from dataclasses import replace
+from functools import partial
 
 import duckdb
 import polars as pl
@@ -11,6 +12,7 @@ from scorewatch.warehouse.catalog import EARLIEST_DAY, PART_KEY, SCHEMAS, Catalo
 from scorewatch.warehouse.census import count_rows
 from scorewatch.warehouse.feed import Feed, digest
 from scorewatch.warehouse.indexing import index
+from scorewatch.warehouse.parallel import together
 from scorewatch.warehouse.sources.columns import IdKind
 
 
@@ -55,11 +57,13 @@ def _open(feed: Feed, parts: pl.DataFrame) -> pl.DataFrame:
 
 def _counted(feed: Feed, new: pl.DataFrame) -> dict[str, pl.DataFrame]:
     """The catalog's rows for the new parts, as far as they follow from counting."""
-    sides = []
-    for side, reader in feed.readers.items():
-        if names := new.filter(side=side)["part"].to_list():
-            with reader.explaining():
-                sides.append(count_rows(feed, reader, names).with_columns(side=pl.lit(side)))
+
+    def count(side: str) -> pl.DataFrame:
+        reader, names = feed.readers[side], new.filter(side=side)["part"].to_list()
+        with reader.explaining():
+            return count_rows(feed, reader, names).with_columns(side=pl.lit(side))
+
+    sides = together(*(partial(count, side) for side in new["side"].unique(maintain_order=True)))
     counts, is_prediction = pl.concat(sides).lazy(), col("side") == "predictions"
 
     def rows_by(wanted: pl.Expr, *keys: str) -> pl.LazyFrame:

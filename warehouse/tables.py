@@ -105,7 +105,7 @@ def conform(frame: pl.DataFrame, wanted: pl.Schema) -> pl.DataFrame:
         return frame
     present = {column.name: column for column in frame}
     columns = (
-        present[name] if name in present else pl.Series(name, dtype=dtype).clear(len(frame))
+        present[name] if name in present else pl.Series(name, [None], dtype).new_from_index(0, len(frame))
         for name, dtype in wanted.items()
     )
     return pl.DataFrame([each if each.dtype == wanted[each.name] else each.cast(wanted[each.name]) for each in columns])
