@@ -1,5 +1,6 @@
 """Bring the catalog up to date by reading the parts that are new or changed."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -51,8 +52,14 @@ def _list_parts(feed: Feed) -> pl.DataFrame:
 def _open(feed: Feed, parts: pl.DataFrame) -> pl.DataFrame:
     for side, reader in feed.readers.items():
         reader.open(parts.filter(side=side)["part"])
-    kinds = [list(feed.readers[side].id_kinds(part)) for side, part in parts.select("side", "part").iter_rows()]
-    return parts.with_columns(id_kinds=pl.Series(kinds, dtype=pl.List(pl.String)))
+    kinds = [feed.readers[side].id_kinds(part) for side, part in parts.select(PART_KEY).iter_rows()]
+    return parts.with_columns(id_kinds=_lists(kinds))
+
+
+def _lists(texts: Sequence[tuple[str, ...]]) -> pl.Series:
+    """Polars is slow to take in each list, and these are mostly the same."""
+    distinct = {each: position for position, each in enumerate(set(texts))}
+    return pl.Series(list(map(list, distinct)), dtype=pl.List(pl.String)).gather([distinct[each] for each in texts])
 
 
 def _counted(feed: Feed, new: pl.DataFrame) -> dict[str, pl.DataFrame]:
@@ -84,14 +91,10 @@ def _counted(feed: Feed, new: pl.DataFrame) -> dict[str, pl.DataFrame]:
 
 def _indexed(feed: Feed, catalog: Catalog, found: dict[str, pl.DataFrame], id_kinds: list[IdKind]) -> Catalog:
     indexed = index(feed, found["contents"], found["units"], id_kinds)
-    placed = [
-        (each.side, part, [file.stem for file in each.shards], each.no_repeats)
-        for each in indexed
-        for part in each.parts
-    ]
-    columns = {name: SCHEMAS["parts"][name] for name in (*PART_KEY, "shards", "no_repeats")}
-    parts = found["parts"].drop("shards")
-    parts = parts.join(pl.DataFrame(placed, columns, orient="row"), on=PART_KEY, how="left", maintain_order="left")
+    groups = [(each.side, each.parts, [file.stem for file in each.shards], each.no_repeats) for each in indexed]
+    columns = {"side": pl.String, "part": pl.List(pl.String), "shards": pl.List(pl.String), "no_repeats": pl.Boolean}
+    placed = pl.DataFrame(groups, columns, orient="row").explode("part")
+    parts = found["parts"].drop("shards").join(placed, on=PART_KEY, how="left", maintain_order="left")
     units = pl.concat([pl.DataFrame(), *(each.units for each in indexed)], how="diagonal")
     catalog = catalog.plus(**found | {"parts": parts.with_columns(col("shards").fill_null([])), "units": units})
     return replace(catalog, shards=catalog.shards | {file.stem: file for each in indexed for file in each.shards})
