@@ -30,7 +30,8 @@ class Matcher:
         if outcomes is None:
             return self._labelled(predictions, self.feed.fields.no_label)
         # An outcome that says nothing does no harm here, except that it makes its id look repeated.
-        is_tidy = self.every_label_known and not self.feed.dates_outcomes
+        # Behind a filter DuckDB expects few outcomes, and would hold them in memory even if they are the larger side.
+        is_tidy = self.every_label_known or self.feed.monitor.events_only
         outcomes = self._saying(outcomes) if is_tidy else self._usable(outcomes)
         joined = f"FROM ({predictions}) AS p LEFT JOIN ({outcomes}) AS o USING ({self._ids})"
         return self._labelled(joined, self._if_it_belongs)
