@@ -1,6 +1,7 @@
 """Turn days into samples, in batches of bounded memory. No day is pulled twice."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import partial
 from itertools import product
 from typing import Generic, NamedTuple, TypeVar
@@ -25,7 +26,8 @@ Result = TypeVar("Result")
 
 
 class _Job(NamedTuple, Generic[Result]):
-    work: Callable[[], list[Result]]
+    load: Callable[[], pl.DataFrame]
+    use: Callable[[pl.DataFrame], list[Result]]
     held: int
     """About the most rows that it holds at once."""
     pulled: int
@@ -69,15 +71,18 @@ class Sampler:
         wanted, kept = (each.select("model", date="day") for each in (days, days.join(keep, on=MODEL_DAY, how="semi")))
         counted: list[pl.DataFrame] = []
 
-        def work(batch: Batch) -> list[Result]:
-            found = self._samples(batch)
+        def work(batch: Batch, rows: pl.DataFrame) -> list[Result]:
+            found = self._samples(batch, rows)
             found = samples.among(found, wanted) if batch.wanted_rows < batch.rows else found
             if len(kept) and len(to_keep := samples.among(found, kept)):
                 self._spill.keep(to_keep)
             counted.append(found[["model", "segment", "date"]].hstack(weights.counts(found)))
             return [use(found)]
 
-        jobs = [_Job(partial(work, batch), batch.rows, batch.wanted_rows) for batch in batches]
+        jobs = [
+            _Job(partial(self._puller.rows, batch.pulls), partial(work, batch), batch.rows, batch.wanted_rows)
+            for batch in batches
+        ]
         results = self._run(taking + jobs)
         if counted:
             whole = pl.concat(counted).filter(WHOLE_POPULATION).rename({"date": "day"})
@@ -100,31 +105,40 @@ class Sampler:
         self._make_room(largest, "The largest week, month or reference")
         limit = BATCH_ROWS // (self._width + len(segments) - 1)
 
-        def work(chosen: list[int], segment: str | None) -> list[Result]:
+        def load(chosen: list[int], segment: str | None) -> pl.DataFrame:
             wanted = days.join(groups[chosen], on=by, how="semi").drop("rows")
             found = self._spill.take(wanted.select("model", date="day"), segment)
             if found.is_empty():
-                return []
+                return found
             keys = found.select("model", day="date").with_row_index().join(wanted, on=MODEL_DAY, maintain_order="left")
             found = found if len(keys) == len(found) else found[keys["index"]]
-            return [use(found.drop("grain", "date").hstack(keys.drop("index", "model")))]
+            return found.drop("grain", "date").hstack(keys.drop("index", "model"))
+
+        def work(found: pl.DataFrame) -> list[Result]:
+            return [use(found)] if len(found) else []
 
         pieces = product(in_batches(enumerate(groups["rows"]), limit), segments if largest > limit else [None])
         held = largest // 2 if self._feed.has_bare_scores else largest  # half the memory of rows in a join
-        return [_Job(partial(work, *piece), held, 0) for piece in pieces]
+        return [_Job(partial(load, *piece), work, held, 0) for piece in pieces]
 
     def _run(self, jobs: list[_Job[Result]]) -> list[Result]:
         if not jobs:
             return []
-        results, at_once = [], self._at_once(max(job.held for job in jobs))
-        for job, found in zip(jobs, self._feed.engine.spread(lambda job: job.work(), jobs, at_once), strict=True):
+        results = []
+        for job, found in zip(jobs, self._done(jobs), strict=True):
             results += found
             self._advance(job.pulled)
         return results
 
-    def _at_once(self, rows: int) -> int:
-        """Large batches go one at a time. DuckDB and Polars spread each over the cores themselves."""
-        return max(1, ROWS_AT_ONCE // max(rows * self._width, BATCH_ROWS))
+    def _done(self, jobs: list[_Job[Result]]) -> Iterator[list[Result]]:
+        """Small jobs run side by side. Larger ones are loaded one at a time, by every core."""
+        spread, largest = self._feed.engine.spread, max(job.held for job in jobs) * self._width
+        at_once = ROWS_AT_ONCE // max(largest, BATCH_ROWS)
+        if at_once == 1:  # there is still room to load the next while this one is used
+            with closing(spread(lambda job: job.load(), jobs, 1)) as loaded:
+                yield from (job.use(next(loaded)) for job in jobs)
+        else:
+            yield from spread(lambda job: job.use(job.load()), jobs, max(at_once, 1))
 
     def _make_room(self, rows: int, what: str) -> None:
         if rows * self._width > ROWS_AT_ONCE:
@@ -132,8 +146,8 @@ class Sampler:
 
             self._feed.engine.allow(require_room(rows, self._width, what))
 
-    def _samples(self, batch: Batch) -> pl.DataFrame:
-        found = self._grouper.group(self._puller.rows(batch.pulls), self._feed.predictions.source.where)
+    def _samples(self, batch: Batch, rows: pl.DataFrame) -> pl.DataFrame:
+        found = self._grouper.group(rows, self._feed.predictions.source.where)
         if self._feed.monitor.is_probability and not samples.are_probabilities(found):
             for pull in batch.pulls:
                 self._puller.refuse_improbable_scores(pull)

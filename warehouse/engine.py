@@ -2,7 +2,7 @@
 
 import datetime as dt
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 from uuid import uuid4
@@ -59,7 +59,7 @@ class Engine:
 
     def spread(
         self, work: Callable[[Item], Result], items: Sequence[Item], most: int = MOST_WORKERS
-    ) -> Iterator[Result]:
+    ) -> Generator[Result]:
         """Map work that runs queries. A thread runs its own query, so DuckDB adds threads only for the other cores."""
         workers = workers_for(min(most, len(items)))
         self.rows(f"SET threads = {cores() - workers + 1}")

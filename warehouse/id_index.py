@@ -105,7 +105,8 @@ def _pairs(entries: Entries, tags: int) -> pl.DataFrame:
     same = (entries[1:] ^ entries[:-1]) < tags  # whether the next entry has the same hash
     # Nearly every id is scored on one day and has one outcome, so that the two are neighbours.
     first = np.flatnonzero(same)
-    packed = entries.take(first) & (tags - 1)
+    packed: Entries = entries.take(first)
+    packed &= tags - 1
     packed |= entries[1:].take(first) << 32
     packed &= (tags << 32) - 1
     packed.sort()

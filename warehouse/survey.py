@@ -15,6 +15,7 @@ from scorewatch.warehouse.feed import Feed, digest
 from scorewatch.warehouse.indexing import index
 from scorewatch.warehouse.parallel import together
 from scorewatch.warehouse.sources.columns import IdKind
+from scorewatch.warehouse.tables import schema
 
 
 def survey(feed: Feed, stored: Catalog) -> Catalog:
@@ -92,7 +93,7 @@ def _counted(feed: Feed, new: pl.DataFrame) -> dict[str, pl.DataFrame]:
 def _indexed(feed: Feed, catalog: Catalog, found: dict[str, pl.DataFrame], id_kinds: list[IdKind]) -> Catalog:
     indexed = index(feed, found["contents"], found["units"], id_kinds)
     groups = [(each.side, each.parts, [file.stem for file in each.shards], each.no_repeats) for each in indexed]
-    columns = {"side": pl.String, "part": pl.List(pl.String), "shards": pl.List(pl.String), "no_repeats": pl.Boolean}
+    columns = schema((pl.String, "side"), (pl.List(pl.String), "part shards"), (pl.Boolean, "no_repeats"))
     placed = pl.DataFrame(groups, columns, orient="row").explode("part")
     parts = found["parts"].drop("shards").join(placed, on=PART_KEY, how="left", maintain_order="left")
     units = pl.concat([pl.DataFrame(), *(each.units for each in indexed)], how="diagonal")

@@ -62,6 +62,19 @@ def test_batch_sizes_and_spilling_change_no_figure(project, monkeypatch):
     project.assert_equals_fresh_backfill(401)
 
 
+@pytest.mark.parametrize("rows_at_once", [200, 400])
+def test_large_batches_that_go_one_at_a_time_change_no_figure(project, monkeypatch, rows_at_once):
+    project.write_days(range(35)).configure(monitor({"model": "region"}, **EVERYTHING)).backfill()
+    monkeypatch.setattr(sampler, "ROWS_AT_ONCE", rows_at_once)
+    for module in (sampler, batches):
+        monkeypatch.setattr(module, "BATCH_ROWS", 300)
+    project.assert_equals_fresh_backfill(401)
+
+    project.write(f"predictions/{day(20)}.parquet", cases(20).with_columns(score=7.0))
+    with pytest.raises(scorewatch.RunFailed, match=f"{day(20)}.parquet.* holds 7.0"):
+        project.backfill(restate=True)
+
+
 def test_weeks_and_months_pull_no_row_again(project):
     [result] = project.write_days(range(40)).configure(monitor(**EVERYTHING)).backfill()
     assert result.rows == 40 * 40
