@@ -85,7 +85,7 @@ def plan(feed: Feed, history: History, request: Request) -> Plan:
     absence = _absence(feed, planner, stored, stored_catalog)
     feed.fields.classify(catalog.labels)
     oddities.warn(feed.name, planner)
-    lost = col("day").is_in(lost_days(stored_catalog, catalog).implode())
+    lost = col("day").is_in(lost_days(feed, stored_catalog, catalog).implode())
     ledger = replace(stored, days=stored.days.with_columns(col("source_lost") | lost))
     return Plan(feed, planner, ledger, stored_catalog, stored, absence)
 

@@ -18,12 +18,14 @@ EARLIEST_DAY = dt.date(1971, 1, 1)
 LATEST_DAY = dt.date(2149, 1, 1)  # the id index keeps a day in 16 bits
 
 PART_KEY = ["side", "part"]
+ZONES = ["zone", "source_zone", "outcome_zone"]
 _PART = (pl.String, " ".join(PART_KEY))
 SCHEMAS = {
     "parts": schema(
         _PART,
         (pl.String, "version"),
         (pl.UInt64, "reading signature query"),
+        (pl.String, " ".join(ZONES)),
         (pl.Int64, "rows"),
         (pl.Date, "first_day"),
         (pl.List(pl.String), "id_kinds shards"),
@@ -40,7 +42,7 @@ SCHEMAS = {
 class Catalog:
     parts: pl.DataFrame
     """Each part of each `side`. Its `signature` covers its name and version; `reading` the settings used to read it,
-    and `query` the user's query."""
+    which include the ZONES, and `query` the user's query."""
     contents: pl.DataFrame
     """The rows of each model and day in each prediction part."""
     labels: pl.DataFrame

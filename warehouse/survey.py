@@ -9,7 +9,7 @@ import polars as pl
 from polars import col
 
 from scorewatch.warehouse import id_index
-from scorewatch.warehouse.catalog import EARLIEST_DAY, PART_KEY, SCHEMAS, Catalog, shared_kinds
+from scorewatch.warehouse.catalog import EARLIEST_DAY, PART_KEY, SCHEMAS, ZONES, Catalog, shared_kinds
 from scorewatch.warehouse.census import count_rows
 from scorewatch.warehouse.feed import Feed, digest
 from scorewatch.warehouse.indexing import index
@@ -44,10 +44,12 @@ def _list_parts(feed: Feed) -> pl.DataFrame:
             duckdb.__version__,
         )
         query = digest(getattr(feed.monitor, side).query)
+        zones = [getattr(reader.columns, setting) for setting in ZONES]
         rows += [
-            (side, part, version, reading, digest(part, version), query) for part, version in reader.versions.items()
+            (side, part, version, reading, digest(part, version), query, *zones)
+            for part, version in reader.versions.items()
         ]
-    return pl.DataFrame(rows, schema=list(SCHEMAS["parts"].items())[:6], orient="row")
+    return pl.DataFrame(rows, schema=list(SCHEMAS["parts"].items())[: 6 + len(ZONES)], orient="row")
 
 
 def _open(feed: Feed, parts: pl.DataFrame) -> pl.DataFrame:

@@ -69,12 +69,31 @@ def test_a_purge_still_shows_among_them(project, table, purged):
     assert project.table("metrics", date=day(purged)).equals(before)
 
 
-def test_a_rolling_export_loses_its_oldest_day_as_the_zone_changes(project):
+@pytest.mark.parametrize("table", ["predictions", "outcomes"])
+def test_new_rows_in_the_compacted_file_do_not_hide_a_purge(project, table):
+    project.write_days(range(0, 13, 4)).configure(monitor({"timezone": "Asia/Dubai"})).run(40)
+    purged = pl.col("date").is_in([day(3), day(4)])  # a day in Dubai is parts of two in UTC
+    before = project.table("metrics").filter(purged)
+    project.write_days([16], rows=200).remove(table, 4)
+    assert compact_and_change_zone(project, table, [0, 8, 12, 16], "Asia/Tokyo").frozen_days == 2
+    assert project.table("metrics").filter(purged).equals(before)
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "America/Lima"])
+@pytest.mark.parametrize("table", ["predictions", "outcomes"])
+def test_the_next_days_file_does_not_make_compacted_ones_look_purged(project, table, zone):
+    project.write_days([0, 1, 4, 5]).configure(monitor({"timezone": "Asia/Dubai"})).run(40)
+    assert compact_and_change_zone(project.write_days([6]), table, [0, 1, 4, 5], zone).frozen_days == 0
+    project.assert_equals_fresh_backfill(40)
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "America/Lima"])
+def test_a_rolling_export_loses_its_oldest_day_as_the_zone_changes(project, zone):
     project.write("predictions/0.parquet", pl.concat(map(cases, range(4))))
     project.configure(monitor(outcomes={"source": None})).run(9)
     before = project.table("metrics", date=day(0))
     project.write("predictions/0.parquet", pl.concat(map(cases, range(1, 5))))
-    assert project.configure(monitor(outcomes={"source": None}), timezone="Asia/Tokyo").run(9)[0].frozen_days == 1
+    assert project.configure(monitor(outcomes={"source": None}), timezone=zone).run(9)[0].frozen_days == 1
     assert project.table("metrics", date=day(0)).equals(before)
 
 
