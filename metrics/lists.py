@@ -12,7 +12,7 @@ import polars as pl
 from scorewatch.metrics.stretches import Array, Windows
 
 MANY_VALUES = 1_000  # to search for in each window, beyond which a call for each costs little
-VALUES_AT_ONCE = 2**14  # few enough to stay in the processor's cache
+VALUES_AT_ONCE = 2**15  # few enough for the processor's cache, and enough that threads seldom trade the interpreter
 
 
 class Lists(NamedTuple):
