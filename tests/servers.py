@@ -24,6 +24,16 @@ def free_ports(count):
         return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
+def eventually(find, seconds=120):
+    """Ask quickly at first, to catch what passes, and then less and less often."""
+    started = time.monotonic()
+    while not (found := find()):
+        waited = time.monotonic() - started
+        assert waited < seconds
+        time.sleep(0.01 + waited / 500)
+    return found
+
+
 @contextmanager
 def postgres():
     """Yields a URL."""

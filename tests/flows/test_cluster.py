@@ -5,7 +5,6 @@ import shutil
 import socket
 import subprocess
 import sys
-import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -20,6 +19,7 @@ import scorewatch
 from scorewatch.flows import cluster, steps
 from scorewatch.flows.serve import local_server
 from tests.project import SCOREWATCH, Project, cases, day, monitor
+from tests.servers import eventually
 
 DAYS = range(20, 65)  # weeks straddle both ends of February
 BACKFILL = "backfill", "--start", day(0), "--end", day(70), "--as-of", day(71)
@@ -42,14 +42,6 @@ def write_rivals(project):
         project.write(f"predictions/{day(offset)}.parquet", pl.concat([old, new]))
         project.write(f"outcomes/{day(offset)}.csv", rows.select("id", "label"))
     return project
-
-
-def eventually(find):
-    deadline = time.monotonic() + 120
-    while not (found := find()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return found
 
 
 @pytest.fixture(scope="module")

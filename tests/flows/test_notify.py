@@ -3,13 +3,13 @@ import email.policy
 import json
 import logging
 import os
-import socket
 
 import pytest
 from aiosmtpd.controller import Controller
 
 import scorewatch
 from tests.alerting import Webhook, broken, changed, during, model, one_table, serving
+from tests.servers import free_ports
 
 LIMITS = [{"metric": "auc", "below": 0.62}]
 ROWS = model(days=25, rows=400, prevalence=0.3)
@@ -24,11 +24,6 @@ def hook():
 def prepare(project, notify, rows=None, **settings):
     project.configure(one_table(limits=LIMITS, **settings), notify=notify)
     project.write("rows.parquet", broken(ROWS, during(10)) if rows is None else rows)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def test_a_run_sends_what_a_backfill_found_once(project, hook):
@@ -113,7 +108,7 @@ def test_mail_keeps_markup_and_mentions_as_text(project):
             received.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
             return "250 OK"
 
-    server = Controller(Inbox(), hostname="127.0.0.1", port=free_port(), server_hostname="localhost")
+    server = Controller(Inbox(), hostname="127.0.0.1", port=free_ports(1)[0], server_hostname="localhost")
     server.start()
     try:
         url = f"mailto://127.0.0.1:{server.port}?from=monitor@example.com&to=owner@example.com"
@@ -131,7 +126,7 @@ def test_no_secret_reaches_a_log_an_error_or_history(project, hook, caplog, monk
     hook.status = 401
     urls = {
         "refused": hook.url,
-        "down": hook.url.replace(str(hook.server_port), str(free_port())),
+        "down": hook.url.replace(str(hook.server_port), str(free_ports(1)[0])),
         "malformed": hook.url.replace("json", "jsno"),
     }
     prepare(project, [urls[trouble]])

@@ -6,7 +6,6 @@ import re
 import signal
 import subprocess
 import sys
-import time
 from zoneinfo import ZoneInfo
 
 import httpx
@@ -15,6 +14,7 @@ import pytest
 
 from scorewatch.flows.serve import local_server
 from tests.project import SCOREWATCH, day, monitor
+from tests.servers import PASSWORD, eventually, postgres
 
 
 @pytest.fixture(scope="module")
@@ -25,14 +25,6 @@ def api(tmp_path_factory):
 
 def read(api, kind, **body):
     return httpx.post(f"{api}/{kind}/filter", json=body, trust_env=False).raise_for_status().json()
-
-
-def eventually(find, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not (found := find()):
-        assert time.monotonic() < deadline
-        time.sleep(0.5)
-    return found
 
 
 def last_run(api):
@@ -62,6 +54,19 @@ def test_a_failing_monitor_fails_the_flow_run_without_a_traceback(project, api):
     run, its = last_run(api)
     assert (run["state_type"], 'no column "when"' in run["state"]["message"]) == ("FAILED", True)
     assert "| sound | 40 |" in read(api, "artifacts", **its)[0]["data"]
+
+
+def test_no_password_reaches_the_server(project, api):
+    with postgres() as database:
+        sources = {"wrong": database.replace(PASSWORD, f"not-{PASSWORD}"), "right": database, "variable": "${DB}"}
+        churn = {name: monitor({"source": url, "table": "absent"}, {"source": None}) for name, url in sources.items()}
+        environment = os.environ | {"PREFECT_API_URL": api, "DB": sources["wrong"]}
+        failed = project.configure(monitors=churn).cli("run", env=environment)
+    run, its = last_run(api)
+    assert "password authentication failed" in run["state"]["message"]
+    assert eventually(lambda: len(read(api, "task_runs", **its)) >= len(sources))
+    kept = [read(api, kind) for kind in ("flow_runs", "task_runs", "artifacts", "logs")]
+    assert PASSWORD not in f"{kept} {failed.stdout} {failed.stderr}"
 
 
 def test_the_flows_import_beside_a_users_own_flows_package(project, api):
