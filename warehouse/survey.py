@@ -21,7 +21,7 @@ from scorewatch.warehouse.tables import schema
 def survey(feed: Feed, stored: Catalog) -> Catalog:
     listed = _list_parts(feed)
     indexed = col("shards").list.eval(pl.element().is_in(list(stored.shards))).list.all()
-    known = stored.parts.filter(indexed).join(listed, on=["side", "part", "version", "reading", "query"], how="semi")
+    known = stored.parts.filter(indexed).join(listed, on=listed.columns, how="semi", nulls_equal=True)
     new = _open(feed, listed.join(known, on=PART_KEY, how="anti"))
     id_kinds = shared_kinds([*known["id_kinds"].unique().to_list(), *new["id_kinds"].unique().to_list()])
     if len(known) and id_kinds != stored.id_kinds:  # the stored hashes are of ids spelt another way

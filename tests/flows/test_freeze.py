@@ -7,6 +7,7 @@ import pytest
 
 import scorewatch
 from scorewatch.flows import plan
+from scorewatch.warehouse.catalog import ZONES
 from tests.project import at, cases, day, monitor
 
 SETTINGS = {"grains": ["day", "week", "month"], "segments": ["region"]}
@@ -56,6 +57,15 @@ def compact_and_change_zone(project, table, offsets, zone):
 def test_files_that_are_compacted_as_the_zone_changes_have_lost_nothing(project, table, zone):
     project.write_days([0, 1, 4, 5, 8]).configure(monitor({"timezone": "Asia/Dubai"})).run(40)
     assert compact_and_change_zone(project, table, [0, 1, 4, 5], zone).frozen_days == 0
+    project.assert_equals_fresh_backfill(40)
+
+
+def test_a_catalog_stored_without_zones_gains_them_in_one_run(project):
+    project.write_days([0, 1, 4, 5, 8]).configure(monitor({"timezone": "Asia/Dubai"})).run(40)
+    [file] = project.history.glob("_state/*/parts.arrow")
+    pl.read_ipc(file.read_bytes()).drop(ZONES).write_ipc(file)
+    assert project.run(40)[0].windows == 0
+    assert compact_and_change_zone(project, "predictions", [0, 1, 4, 5], "Asia/Tokyo").frozen_days == 0
     project.assert_equals_fresh_backfill(40)
 
 
