@@ -160,7 +160,7 @@ def simulate(scenario: Scenario, rng: np.random.Generator, cases: int | None = N
     for at in range(scenario.features):
         centre = 0.05 * _noise(scenario, rng) + 0.5 * broken * (at < scenario.drifting)
         columns[f"f{at}"] = rng.normal(centre[day]).astype(np.float32)
-    found = pl.DataFrame({"day": np.datetime64(FIRST_DAY) + day, **columns})
+    found = pl.DataFrame({"day": np.datetime64(FIRST_DAY) + day.astype("timedelta64[D]"), **columns})
     known = ~broken[day] | (rng.random(len(day)) < scenario.labelled)
     return found.with_columns(pl.when(pl.Series(known)).then("label"))
 

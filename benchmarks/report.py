@@ -26,7 +26,7 @@ def write_history(folder: Path, models: int, segment_values: int, features: int)
         {
             "id": np.arange(size),
             **{f"x{i}": rng.normal(size=size).round(2) for i in range(features)},
-            "ts": np.datetime64(day(0)) + np.arange(size) // ROWS_A_DAY,
+            "ts": np.datetime64(day(0)) + (np.arange(size) // ROWS_A_DAY).astype("timedelta64[D]"),
             "region": rng.integers(0, segment_values or 1, size),
             "label": rng.random(size) < 1 / (1 + np.exp(1 - risk)),
         }

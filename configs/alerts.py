@@ -90,7 +90,7 @@ class Limit(Section):
         if cuts and figure.table != "confusion":
             yield f"names a cut, but that metric does not depend on one. Remove `{cuts[0]}`"
 
-    def misfits(self, monitor: "Monitor") -> Iterator[str]:
+    def misfits(self, monitor: Monitor) -> Iterator[str]:
         """Why the limit could never fire on this monitor."""
         tops = [getattr(cut, "top", None) for cut in monitor.cuts]
         if monitor.task not in self.figure.tasks:
@@ -126,7 +126,7 @@ class Limit(Section):
             yield f"is for the cut {{ top = {self.top:g} }}. Add that to `thresholds`"
 
 
-def predicts_a_class(monitor: "Monitor") -> bool:
+def predicts_a_class(monitor: Monitor) -> bool:
     """Whether predictions have no scores at all."""
     return monitor.task == "multiclass" and isinstance(monitor.predictions.score, str)
 

@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
-from typing import TypeVar, get_args
+from typing import get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -15,7 +15,6 @@ from scorewatch.configs.errors import ConfigError, suggest
 from scorewatch.configs.schema import Config
 from scorewatch.configs.text import encoding_of
 
-Model = TypeVar("Model", bound=BaseModel)
 _TOML_SLIPS = {
     "[\u201c\u201d\u201e\u2018\u2019]": 'That line has curly quotes. Type straight ones: ".',
     "[\xa0\u200b\u202f\u3000]": "That line has a no-break or invisible space. Type a plain one.",
@@ -40,7 +39,7 @@ def load_config(path: str | PathLike[str]) -> Config:
     return validated(Config, document, path).located_at(Path(path))
 
 
-def validated(model: type[Model], document: object, where: object) -> Model:
+def validated[Model: BaseModel](model: type[Model], document: object, where: object) -> Model:
     try:
         return model.model_validate(document)
     except ValidationError as error:

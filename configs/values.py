@@ -39,7 +39,7 @@ def _zone(name: str) -> str:
         raise ValueError('name the zone itself, such as "Europe/Paris", so that days do not depend on the host')
     try:
         ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         raise ValueError('this is not a time zone; use a name such as "UTC" or "America/New_York"') from None
     return name
 

@@ -92,14 +92,14 @@ class Cluster:
             log.warning("%s", warning)
         return groups.unite([each.measured for each in done])
 
-    def _submit(self, job: Job) -> "Future[Any]":
+    def _submit(self, job: Job) -> Future[Any]:
         return self._client.submit(Job.run, job, pure=False)
 
     def _unwrap(self, result: Any) -> Done | ScorewatchError:
         assert isinstance(result, Done | ScorewatchError)
         return result
 
-    def _wait(self, job: Job, future: "Future[Any]") -> Done:
+    def _wait(self, job: Job, future: Future[Any]) -> Done:
         """Dask gives the group of a worker that dies to another, and would wait for one without end."""
         while True:
             try:

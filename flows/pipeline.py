@@ -10,7 +10,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol
 
 import polars as pl
 from polars import col
@@ -33,11 +33,10 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 RETRY_SECONDS = (1, 5)
-Value = TypeVar("Value")
 
 
 class StepRunner(Protocol):
-    def __call__(self, step: str, subject: str, work: Callable[[], Value], /) -> Value: ...
+    def __call__[Value](self, step: str, subject: str, work: Callable[[], Value], /) -> Value: ...
 
 
 @dataclass
@@ -71,7 +70,7 @@ class RunFailed(ScorewatchError):
         return RunFailed, (self.failures, self.results)
 
 
-def directly(step: str, subject: str, work: Callable[[], Value], /) -> Value:
+def directly[Value](step: str, subject: str, work: Callable[[], Value], /) -> Value:
     return work()
 
 
@@ -135,7 +134,7 @@ def as_message(error: Exception) -> ScorewatchError:
     return ScorewatchError(f"{type(error).__name__}: {error}. Set SCOREWATCH_DEBUG=1 for a traceback.")
 
 
-def _cluster(config: Config, request: Request, in_flow: bool) -> "Cluster | None":
+def _cluster(config: Config, request: Request, in_flow: bool) -> Cluster | None:
     if request.workers == 1 or not (request.workers or config.dask_scheduler):
         return None
     try:
@@ -151,7 +150,7 @@ def _cluster(config: Config, request: Request, in_flow: bool) -> "Cluster | None
 
 
 def _update(
-    config: Config, name: str, history: History, request: Request, run_step: StepRunner, cluster: "Cluster | None"
+    config: Config, name: str, history: History, request: Request, run_step: StepRunner, cluster: Cluster | None
 ) -> MonitorResult:
     result, started_at, clock = MonitorResult(name), dt.datetime.now(dt.UTC), time.perf_counter()
     try:
@@ -178,7 +177,7 @@ def _attempt(
     history: History,
     request: Request,
     run_step: StepRunner,
-    cluster: "Cluster | None",
+    cluster: Cluster | None,
     result: MonitorResult,
 ) -> None:
     name, result.rows, result.windows = result.monitor, 0, 0

@@ -39,7 +39,7 @@ class PrefectCluster(Cluster):
         self._open.enter_context(runner)
         return runner
 
-    def _submit(self, job: Job) -> "Future[Any]":
+    def _submit(self, job: Job) -> Future[Any]:
         return self._in_flow.run(lambda: self._runner.submit(measure_group, {"job": job})).wrapped_future
 
     def _unwrap(self, result: State[Any]) -> Done | ScorewatchError:

@@ -24,7 +24,7 @@ from scorewatch.configs.load import load_config
 from scorewatch.configs.schema import Config
 from scorewatch.configs.secrets import mask
 from scorewatch.flows.notify import notify_failure
-from scorewatch.flows.pipeline import MonitorResult, RunFailed, Value, execute
+from scorewatch.flows.pipeline import MonitorResult, RunFailed, execute
 from scorewatch.flows.request import Request, today
 
 
@@ -93,7 +93,7 @@ def _execute(path: str, request_for: Callable[[Config], Request]) -> list[Monito
     return results
 
 
-def _as_task(step: str, subject: str, work: Callable[[], Value], /) -> Value:
+def _as_task[Value](step: str, subject: str, work: Callable[[], Value], /) -> Value:
     """Run a step as a task. Its frames stay out of Prefect, which would walk through them."""
     values: list[Value] = []
     errors: list[Exception] = []

@@ -16,7 +16,7 @@ SECONDS_BETWEEN_LINES = 2.0
 
 
 class Bar:
-    def __init__(self, title: str, display: "Progress | None") -> None:
+    def __init__(self, title: str, display: Progress | None) -> None:
         self._title, self._display, self._done = title, display, 0
         self._total: Callable[[], int] = lambda: 0
         self._next_line, self._pause = time.monotonic() + SECONDS_BETWEEN_LINES, SECONDS_BETWEEN_LINES

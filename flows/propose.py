@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from scorewatch.configs.errors import ConfigError, DataError, listing
 from scorewatch.configs.load import validated
@@ -20,7 +20,6 @@ from scorewatch.warehouse.sources.reader import Reader
 from scorewatch.warehouse.sources.sliced import SlicedTable
 
 NO_COLUMN = "none"
-Result = TypeVar("Result")
 Keys = dict[str, Any]
 _PLAIN_NAMES = r"\d*|label|target|outcome|y|y_true|actual|truth|status|yes|true"
 
@@ -196,7 +195,7 @@ class Proposer:
         keys = {key: value for key, value in table.items() if key in SourceConfig.model_fields and value}
         return open_source(validated(SourceConfig, keys, "The options"), columns, Path.cwd(), self.engine)
 
-    def _settling(self, table: Keys, attempt: Callable[[], Result]) -> Result:
+    def _settling[Result](self, table: Keys, attempt: Callable[[], Result]) -> Result:
         while True:
             try:
                 return attempt()

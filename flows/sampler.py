@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
 from itertools import product
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import polars as pl
 from polars import col
@@ -22,10 +22,9 @@ from scorewatch.warehouse.pull import Puller
 from scorewatch.warehouse.spill import Spill
 
 ROWS_AT_ONCE = 3_000_000
-Result = TypeVar("Result")
 
 
-class _Job(NamedTuple, Generic[Result]):
+class _Job[Result](NamedTuple):
     load: Callable[[], pl.DataFrame]
     use: Callable[[pl.DataFrame], list[Result]]
     held: int
@@ -44,7 +43,7 @@ class Sampler:
         # Rows that carry many columns come in smaller batches.
         self._width = 1 + (len(feed.fields.selected) + len(feed.segments) + len(feed.pairing)) // 3
 
-    def pull(
+    def pull[Result](
         self,
         days: pl.DataFrame,
         keep: pl.DataFrame,
@@ -89,14 +88,16 @@ class Sampler:
             self.counted = pl.concat([self.counted, whole[self.counted.columns]])
         return results
 
-    def take(self, days: pl.DataFrame, by: list[str], use: Callable[[pl.DataFrame], Result]) -> list[Result]:
+    def take[Result](self, days: pl.DataFrame, by: list[str], use: Callable[[pl.DataFrame], Result]) -> list[Result]:
         """`use` the kept samples of `days`, with `by` joined to them.
 
         A batch never splits a group `by`, except that a large one comes a segment at a time.
         """
         return self._run(self._taking(days, by, use))
 
-    def _taking(self, days: pl.DataFrame, by: list[str], use: Callable[[pl.DataFrame], Result]) -> list[_Job[Result]]:
+    def _taking[Result](
+        self, days: pl.DataFrame, by: list[str], use: Callable[[pl.DataFrame], Result]
+    ) -> list[_Job[Result]]:
         if days.is_empty():
             return []
         days = days.join(self._planner.days.select(*MODEL_DAY, "rows"), on=MODEL_DAY)
@@ -121,7 +122,7 @@ class Sampler:
         held = largest // 2 if self._feed.has_bare_scores else largest  # half the memory of rows in a join
         return [_Job(partial(load, *piece), work, held, 0) for piece in pieces]
 
-    def _run(self, jobs: list[_Job[Result]]) -> list[Result]:
+    def _run[Result](self, jobs: list[_Job[Result]]) -> list[Result]:
         if not jobs:
             return []
         results = []
@@ -130,7 +131,7 @@ class Sampler:
             self._advance(job.pulled)
         return results
 
-    def _done(self, jobs: list[_Job[Result]]) -> Iterator[list[Result]]:
+    def _done[Result](self, jobs: list[_Job[Result]]) -> Iterator[list[Result]]:
         """Small jobs run side by side. Larger ones are loaded one at a time, by every core."""
         spread, largest = self._feed.engine.spread, max(job.held for job in jobs) * self._width
         at_once = ROWS_AT_ONCE // max(largest, BATCH_ROWS)

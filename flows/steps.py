@@ -90,7 +90,7 @@ def plan(feed: Feed, history: History, request: Request) -> Plan:
     return Plan(feed, planner, ledger, stored_catalog, stored, absence)
 
 
-def measure(plan: Plan, cluster: "Cluster | None" = None) -> Round:
+def measure(plan: Plan, cluster: Cluster | None = None) -> Round:
     """Pull and measure the earliest of what the plan asks for."""
     feed, planner = plan.feed, plan.planner
     with progress.working(f"{feed.name}: measuring") as bar, ThreadPoolExecutor(1) as aside:

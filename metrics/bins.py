@@ -34,7 +34,9 @@ def bin_lists(samples: pl.DataFrame) -> pl.DataFrame:
         rows = each.sum(flat(samples[f"{name}_weight"])) if is_weighted(samples) else each.sizes
         return rows, each.sum(times_weight(samples, name, scores))
 
-    (n_negative, negative), (n_positive, positive), (n_unlabelled, unlabelled) = map(binned, CLASSES, found)
+    (n_negative, negative), (n_positive, positive), (n_unlabelled, unlabelled) = map(
+        binned, CLASSES, found, strict=True
+    )
     columns = {
         "n_positive": n_positive,
         "n_labelled": n_positive + n_negative,

@@ -20,7 +20,7 @@ class Lists(NamedTuple):
     windows: Windows
 
     @classmethod
-    def of(cls, lists: pl.Series) -> "Lists":
+    def of(cls, lists: pl.Series) -> Lists:
         """From lists of numbers, with no NULL in or among them."""
         arrow = lists.to_arrow()
         offsets = np.from_dlpack(arrow.offsets)

@@ -95,7 +95,7 @@ def figures(batches: Sequence[Tallies], scoring: Scoring, *, has_reference: bool
     tables = _figures(_joined([batch.plain for batch in batches]), scoring)
     if batches[0].weighted is not None:
         weighted = _figures(_joined([batch.weighted for batch in batches if batch.weighted]), scoring)
-        tables = Tables(*map(with_ratios, tables, weighted))
+        tables = Tables(*map(with_ratios, tables, weighted, strict=True))
     scored = col("n_predictions") > 0
     notes = {"no scores": ~scored, "no labels": scored & (col("n_labelled") == 0)}
     if scoring.task == "binary":

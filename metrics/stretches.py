@@ -55,12 +55,12 @@ class Windows:
         return np.asarray(self.ends - self.starts)
 
     @classmethod
-    def of(cls, numbers: pl.Series) -> "Windows":
+    def of(cls, numbers: pl.Series) -> Windows:
         """From each row's window number."""
         return cls.of_sizes(numbers.rle().struct.field("len").to_numpy())
 
     @classmethod
-    def of_sizes(cls, sizes: Array) -> "Windows":
+    def of_sizes(cls, sizes: Array) -> Windows:
         return cls(sizes.cumsum(dtype=np.int64) - sizes, int(sizes.sum()))
 
     @cached_property
@@ -103,7 +103,7 @@ class Windows:
         return pieces._reduce(combine, np.concatenate(found) if found else terms(*columns))
 
     @cached_property
-    def _pieces(self) -> tuple["Windows", Array, list[tuple[slice, slice]]]:
+    def _pieces(self) -> tuple[Windows, Array, list[tuple[slice, slice]]]:
         """The windows over their pieces, where each piece starts, and the pieces and rows of each slice.
 
         Pieces count from their window's start, so rounding does not depend on the windows beside it.
@@ -154,7 +154,7 @@ class Windows:
 
         return self.by_block(of_block)
 
-    def runs(self, *keys: Array) -> "Windows":
+    def runs(self, *keys: Array) -> Windows:
         """The stretches within windows over which all the keys stay the same."""
         is_new = np.zeros(self.n_rows, bool)
         is_new[self.starts[self.is_filled]] = True
@@ -162,18 +162,18 @@ class Windows:
             is_new[1:] |= key[1:] != key[:-1]
         return Windows(np.flatnonzero(is_new), self.n_rows)
 
-    def among(self, runs: "Windows") -> "Windows":
+    def among(self, runs: Windows) -> Windows:
         """These windows, over an array that has one value per run."""
         return Windows(np.searchsorted(runs.starts, self.starts), len(runs))
 
-    def ranks(self, values: Array) -> "Ranks":
+    def ranks(self, values: Array) -> Ranks:
         order = self.order(values)
         runs = self.runs(values[order])
         of_row = np.empty_like(order)
         of_row[order] = runs.numbers()
         return Ranks(of_row, self.among(runs))
 
-    def sort(self, values: Array) -> tuple[Array, "Windows"]:
+    def sort(self, values: Array) -> tuple[Array, Windows]:
         """The rows that sort each window's floats with ties in row order, and the runs of ties."""
         order = self.order(values)
         runs = self.runs(values[order])

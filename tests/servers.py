@@ -126,7 +126,7 @@ def _running(command, folder, ready, stop, **options):
                 try:
                     ready()
                     break
-                except (OSError, dbapi.Error):
+                except OSError, dbapi.Error:
                     assert server.poll() is None, log.read_text()
                     assert time.monotonic() < deadline, log.read_text()
                     time.sleep(0.1)

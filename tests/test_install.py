@@ -1,6 +1,7 @@
 """The product works outside the checkout, from a wheel and from a git URL."""
 
 import ast
+import inspect
 import os
 import shutil
 import subprocess
@@ -8,6 +9,8 @@ import sys
 from pathlib import Path
 
 import pytest
+
+import scorewatch
 
 ROOT = Path(__file__).parents[1]
 LAYERS = {"configs": 0, "metrics": 1, "warehouse": 2, "flows": 3}
@@ -78,3 +81,9 @@ def test_help_imports_nothing_heavy():
         "import sys, scorewatch.cli; print({'polars', 'duckdb', 'pydantic', 'numpy', 'prefect'} & set(sys.modules))"
     )
     assert run(sys.executable, "-c", script) == "set()\n"
+
+
+@pytest.mark.parametrize("name", [name for name in scorewatch.__all__ if name.islower() and name[0] != "_"])
+def test_public_signatures_can_be_inspected(name):
+    """As Prefect and editors do. It evaluates the annotations, which fails on a name that only mypy imports."""
+    assert inspect.signature(getattr(scorewatch, name)).return_annotation is not inspect.Signature.empty

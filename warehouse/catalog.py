@@ -57,7 +57,7 @@ class Catalog:
     @classmethod
     def load(cls, history: History, monitor: str) -> Self:
         frames = {name: history.read_state(monitor, name, columns) for name, columns in SCHEMAS.items()}
-        return cls(**frames, shards={file.stem: file for file in history.state_folder(monitor).glob("*.ids")})
+        return cls(**frames, shards={file.stem: file for file in history.state_files(monitor, ".ids")})
 
     def save(self, history: History, change: Transaction, monitor: str, stored: Self) -> None:
         if self.parts.equals(stored.parts):

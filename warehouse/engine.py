@@ -13,7 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from scorewatch.configs.errors import DataError, HistoryError
-from scorewatch.warehouse.parallel import MOST_WORKERS, Item, Result, cores, spread, workers_for
+from scorewatch.warehouse.parallel import MOST_WORKERS, cores, spread, workers_for
 
 MEMORY_LIMIT = 500 * 10**6  # beyond it DuckDB spills to the scratch folder
 ARRAY_ROWS = 2**16  # few enough that one array's memory serves the next
@@ -57,7 +57,7 @@ class Engine:
         """Let DuckDB use this many bytes, for a window that is too large for the usual limit."""
         self.rows(f"SET memory_limit = '{max(size, MEMORY_LIMIT)}B'")
 
-    def spread(
+    def spread[Item, Result](
         self, work: Callable[[Item], Result], items: Sequence[Item], most: int = MOST_WORKERS
     ) -> Generator[Result]:
         """Map work that runs queries. A thread runs its own query, so DuckDB adds threads only for the other cores."""

@@ -14,6 +14,7 @@ from urllib.parse import quote
 import polars as pl
 
 from scorewatch.configs.errors import HistoryError
+from scorewatch.configs.paths import exists
 from scorewatch.warehouse.tables import FORMAT_VERSION, TABLES, conform
 from scorewatch.warehouse.transaction import Transaction, recover, writing
 
@@ -31,11 +32,15 @@ class History:
 
     @property
     def exists(self) -> bool:
-        return self._format.exists()
+        return self.has(self._format)
+
+    def has(self, file: Path) -> bool:
+        with _reaching(file):
+            return exists(file)
 
     def files(self, table: str, monitor: str | None = None) -> list[Path]:
-        folder = self.root / table
-        return sorted(folder.glob("*/*.parquet") if monitor is None else (folder / _folder(monitor)).glob("*.parquet"))
+        folders = _inside(self.root / table) if monitor is None else [self.root / table / _folder(monitor)]
+        return [file for folder in folders for file in _inside(folder, ".parquet")]
 
     def file(self, table: str, monitor: str, month: dt.date | None = None) -> Path:
         return self.root / table / _folder(monitor) / (f"{month.isoformat()[:7]}.parquet" if month else "all.parquet")
@@ -50,6 +55,9 @@ class History:
 
     def state_folder(self, monitor: str) -> Path:
         return self.root / "_state" / _folder(monitor)
+
+    def state_files(self, monitor: str, suffix: str) -> list[Path]:
+        return _inside(self.state_folder(monitor), suffix)
 
     def read(self, table: str, monitor: str | None = None, columns: Iterable[str] | None = None) -> pl.DataFrame:
         return self.read_files(table, self.files(table, monitor), columns)
@@ -73,7 +81,7 @@ class History:
 
     def read_state(self, monitor: str, name: str, schema: pl.Schema) -> pl.DataFrame:
         file = self._state_file(monitor, name)
-        if not file.exists():
+        if not self.has(file):
             return schema.to_frame()
         with _reading(file):
             return conform(pl.read_ipc(file.read_bytes()), schema)
@@ -89,7 +97,7 @@ class History:
 
     def append(self, change: Transaction, table: str, monitor: str, month: dt.date, rows: pl.DataFrame) -> None:
         file = self.file(table, monitor, month)
-        earlier = self.read_files(table, [file] if file.exists() else [])
+        earlier = self.read_files(table, [file] if self.has(file) else [])
         self.write(change, table, file, pl.concat([earlier, conform(rows, TABLES[table])]))
 
     @contextmanager
@@ -135,7 +143,7 @@ class History:
 
     def _create(self, change: Transaction) -> None:
         for table, schema in TABLES.items():
-            if not self.empty_file(table).exists():
+            if not self.has(self.empty_file(table)):
                 change.write(self.empty_file(table), schema.to_frame().write_parquet)
         if not self.exists:
             change.write(self._format, lambda path: path.write_text(json.dumps({"version": FORMAT_VERSION})))
@@ -157,6 +165,25 @@ class History:
 
 def _folder(monitor: str) -> str:
     return quote(monitor, safe="").replace(".", "%2E")
+
+
+def _inside(folder: Path, suffix: str = "") -> list[Path]:
+    """`Path.glob` would take a folder that it cannot read for an empty one."""
+    with _reaching(folder):
+        try:
+            return sorted(entry for entry in folder.iterdir() if entry.name.endswith(suffix))
+        except FileNotFoundError, NotADirectoryError:
+            return []
+
+
+@contextmanager
+def _reaching(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise HistoryError(
+            f"Cannot reach {path}: {error.strerror}. Mend its permissions or the disk, and try again."
+        ) from error
 
 
 @contextmanager

@@ -1,18 +1,14 @@
 """Spread batches over threads. DuckDB, Polars and NumPy all release the interpreter lock."""
 
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate
 from operator import call
-from typing import TypeVar
 
 import polars as pl
 
 MOST_WORKERS = 3  # each holds a batch in memory
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def cores() -> int:
@@ -24,28 +20,22 @@ def workers_for(most: int) -> int:
     return max(1, min(most, MOST_WORKERS, cores()))
 
 
-def spread(work: Callable[[Item], Result], items: Iterable[Item], most: int = MOST_WORKERS) -> Iterator[Result]:
+def spread[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item], most: int = MOST_WORKERS
+) -> Iterator[Result]:
     """Like `map`, with only a few results waiting at any time."""
     workers = workers_for(most)
-    pool, started = ThreadPoolExecutor(workers), deque[Future[Result]]()
-    try:
-        for item in items:
-            started.append(pool.submit(work, item))
-            if len(started) >= 2 * workers:
-                yield started.popleft().result()
-        while started:
-            yield started.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with ThreadPoolExecutor(workers) as pool:
+        yield from pool.map(work, items, buffersize=2 * workers - 1)
 
 
-def together(*jobs: Callable[[], Result]) -> list[Result]:
+def together[Result](*jobs: Callable[[], Result]) -> list[Result]:
     """Run a few jobs at once, each on a thread of its own."""
     with ThreadPoolExecutor(len(jobs)) as pool:
         return list(pool.map(call, jobs))
 
 
-def in_batches(sized: Iterable[tuple[Item, int]], limit: int) -> list[list[Item]]:
+def in_batches[Item](sized: Iterable[tuple[Item, int]], limit: int) -> list[list[Item]]:
     """Runs of items whose sizes add up to at most `limit`. A larger item is a run of its own."""
     batches: list[list[Item]] = []
     held = 0
@@ -58,7 +48,7 @@ def in_batches(sized: Iterable[tuple[Item, int]], limit: int) -> list[list[Item]
     return batches
 
 
-def in_even_batches(sized: Sequence[tuple[Item, int]], limit: int) -> list[list[Item]]:
+def in_even_batches[Item](sized: Sequence[tuple[Item, int]], limit: int) -> list[list[Item]]:
     """Like `in_batches`, but about equal and as many for each thread, so that none idles at the end."""
     batches, total = in_batches(sized, limit), sum(size for _, size in sized)
     if len(batches) <= 1:

@@ -30,7 +30,7 @@ def replace_windows(
         table, month = job
         file, rows = history.file(table, monitor, month), by_month[table].get(month, tables[table].clear())
         superseded = None
-        if file.exists():
+        if history.has(file):
             stored = history.read_files(table, [file])
             rows = pl.concat([stored.join(periods, on=PERIOD, how="anti", maintain_order="left"), rows])
             superseded = stored.join(periods.select(*PERIOD, "reason"), on=PERIOD) if table == "metrics" else None

@@ -14,6 +14,7 @@ from uuid import uuid4
 import polars as pl
 
 from scorewatch.configs.errors import HistoryError
+from scorewatch.configs.paths import exists
 
 JOURNAL = "journal.json"
 
@@ -38,7 +39,7 @@ class Transaction:
         self._moves[target] = draft
 
     def remove(self, target: Path) -> None:
-        if target.exists():
+        if exists(target):
             self._moves[target] = None
 
     def commit(self) -> None:
@@ -67,12 +68,12 @@ class Transaction:
 def recover(root: Path, scratch: Path) -> None:
     """Carry out the journal, if there is one. Doing so twice is harmless."""
     journal = scratch / JOURNAL
-    if not journal.exists():
+    if not exists(journal):
         return
     for target, draft in json.loads(journal.read_bytes()).items():
         if draft is None:
             (root / target).unlink(missing_ok=True)
-        elif (scratch / draft).exists():
+        elif exists(scratch / draft):
             (scratch / draft).replace(root / target)
     journal.unlink()
 

@@ -101,7 +101,7 @@ def shown(value: float | None, style: str = "number", *, signed: bool = False) -
 
 
 @cache
-def compiled_template() -> "Template":
+def compiled_template() -> Template:
     from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
     templates = Environment(

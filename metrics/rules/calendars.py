@@ -38,7 +38,7 @@ class Calendar:
         return [Series(*row) for row in self.heads.select(Series._fields[:4]).rows()]
 
     def of(self, figure: pl.Expr, absent: float = np.nan) -> Floats:
-        grid = np.where(np.arange(len(self.dates))[:, None] < self.starts, np.nan, absent)
+        grid: Floats = np.where(np.arange(len(self.dates))[:, None] < self.starts, np.nan, absent)
         grid[self._steps, self._columns] = self.windows.select(figure.cast(pl.Float64)).to_series().to_numpy()
         return grid
 

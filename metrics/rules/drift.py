@@ -19,7 +19,7 @@ from scorewatch.metrics.rules.record import Record
 from scorewatch.metrics.windows import WHOLE_POPULATION, first_day
 
 STAND_IN_DAYS = {"day": 28, "week": 56, "month": 89}
-Least = Callable[["Track"], Floats | float]
+type Least = Callable[[Track], Floats | float]
 NOTHING = pl.lit(None, pl.Float64)
 FEWEST_ROWS = 100
 NOTABLE = 2.5  # standard errors, for a segment to be named beside the whole population
@@ -82,7 +82,7 @@ def follow(record: Record, windows: pl.DataFrame, signal: Signal, *watches: Watc
             yield from track.findings(watch)
 
 
-def track_of(record: Record, windows: pl.DataFrame, signal: Signal) -> "Track | None":
+def track_of(record: Record, windows: pl.DataFrame, signal: Signal) -> Track | None:
     """`windows` are in order of `series` and `date`."""
     grain = signal.grain or record.monitor.finest_grain
     start = first_day(col("start"), grain)

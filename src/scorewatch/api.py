@@ -5,25 +5,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import polars as pl
 
+import scorewatch
 from scorewatch.configs.errors import ConfigError, HistoryError
 from scorewatch.configs.load import load_config
 from scorewatch.configs.schema import Config
 from scorewatch.flows.prefect_setup import api_url
 from scorewatch.flows.request import Request, today
 
-if TYPE_CHECKING:
-    from scorewatch.flows.pipeline import MonitorResult
-
 ConfigPath = str | PathLike[str]
 Day = dt.date | str
 DEFAULT_CONFIG = "scorewatch.toml"
 
 
-def run(config: ConfigPath = DEFAULT_CONFIG, *, as_of: Day | None = None) -> "list[MonitorResult]":
+def run(config: ConfigPath = DEFAULT_CONFIG, *, as_of: Day | None = None) -> list[scorewatch.MonitorResult]:
     """Bring history up to the day before `as_of` (today by default), judge it and notify.
 
     Raises RunFailed, once the other monitors are done, if a monitor or a delivery fails.
@@ -42,7 +39,7 @@ def backfill(
     model: str | Sequence[str] = (),
     restate: bool = False,
     workers: int | None = None,
-) -> "list[MonitorResult]":
+) -> list[scorewatch.MonitorResult]:
     """Compute the days from `start` to `end`, both included. It stores alerts and sends none.
 
     `restate` also overwrites frozen windows. `workers` measures on that many Dask processes.
@@ -121,7 +118,7 @@ def report(
     return path
 
 
-def _start(config: Config, request: Request) -> "list[MonitorResult]":
+def _start(config: Config, request: Request) -> list[scorewatch.MonitorResult]:
     request.monitors_in(config)
     if api_url():
         from scorewatch.flows.prefect_flows import start_flow

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from scorewatch.configs.errors import ConfigError
+from scorewatch.configs.paths import exists
 
 DAYS, CUSTOMERS_A_DAY, BROKEN_DAYS = 120, 3_000, 25
 REGIONS = ["north", "south", "east", "west"]
@@ -77,7 +78,7 @@ def _clear(folder: Path) -> None:
     config, marker = folder / "scorewatch.toml", folder / MARKER
     try:
         is_demo = marker.is_file() and config.is_file() and config.read_bytes() == marker.read_bytes()
-        if folder.exists() and any(folder.iterdir()) and not is_demo:
+        if exists(folder) and any(folder.iterdir()) and not is_demo:
             raise ConfigError(f"{folder} holds files that are not an unchanged demo. Name a new or empty folder.")
         for made in ("predictions", "outcomes", "history"):
             shutil.rmtree(folder / made, ignore_errors=True)

@@ -37,7 +37,7 @@ def test_predicted_classes_match_scikit_learn(seed, weighting):
 
         names = sorted({*actual, *predicted})
         given = {"y_true": actual, "y_pred": predicted, "sample_weight": weights}
-        ratios = np.transpose(sklearn.precision_recall_fscore_support(**given, zero_division=np.nan)[:3])
+        ratios = np.transpose(sklearn.precision_recall_fscore_support(**given, average=None, zero_division=np.nan)[:3])
         counts = sklearn.multilabel_confusion_matrix(actual, predicted).reshape(-1, 4)
         per_class = found.classes.filter(row=number)
         assert per_class["class"].to_list() == names

@@ -1,3 +1,4 @@
+import datetime as dt
 from dataclasses import replace
 
 import numpy as np
@@ -19,7 +20,7 @@ def run(project, settings="", edit=lambda rows: rows, **traits):
     if scenario.developed:
         project.write("development.parquet", development_sample(replace(scenario, auc=BASE.auc), rng))
     project.config.write_text(f"[monitors.m]\n{settings}\n{monitor(scenario)}")
-    scorewatch.run(project.config, as_of=(np.datetime64(FIRST_DAY) + scenario.days).item())
+    scorewatch.run(project.config, as_of=FIRST_DAY + dt.timedelta(scenario.days))
     found = scorewatch.alerts(project.config)
     for opened, message in found.select("opened", "message").rows():
         assert opened in scorewatch.sql(message.split("Look further: ")[1], project.config)["date"]
@@ -112,7 +113,7 @@ def test_a_challenger_that_only_tells_days_apart_is_found_by_the_longer_grain(pr
 
 def test_many_drifting_features_are_one_incident_that_ranks_them(project):
     def worst_is_f3(rows):
-        return rows.with_columns(col("f3") + (col("day") >= np.datetime64(FIRST_DAY) + 45))
+        return rows.with_columns(col("f3") + (col("day") >= FIRST_DAY + dt.timedelta(45)))
 
     [incident] = run(project, edit=worst_is_f3, features=20, drifting=12).to_dicts()
     assert (incident["rule"], incident["segment"], incident["on"]) == ("feature_drift", "all", 46)

@@ -1,11 +1,14 @@
 """History stays whole through kills, full disks and runs at the same time."""
 
+import errno
 import json
+import os
 import resource
 import shutil
 import signal
 import subprocess
 import sys
+from fnmatch import fnmatch
 
 import duckdb
 import polars as pl
@@ -87,6 +90,40 @@ def test_a_full_disk_changes_nothing(night, most_bytes):
     assert (failed.returncode, "Free some space" in failed.stderr, "Traceback" in failed.stderr) == (1, True, False)
     project.assert_figures(before)
     assert_recovers(project, clean)
+
+
+@pytest.mark.parametrize(
+    "hidden",
+    [
+        "format.json",
+        "runs/*/*.parquet",
+        "metrics/churn",
+        "metrics/*/*",
+        "_state/churn",
+        "_state/*/*.arrow",
+        "_tmp/*.tmp",
+        "_tmp/*.json",
+    ],
+)
+def test_what_a_failing_disk_hides_is_not_taken_for_absent(night, monkeypatch, hidden):
+    project, clean = night
+
+    def failing(look):
+        def looking(path, **options):
+            if fnmatch(str(path).rstrip("/"), f"{project.history}/{hidden}"):
+                raise OSError(errno.EIO, os.strerror(errno.EIO), str(path))
+            return look(path, **options)
+
+        return looking
+
+    first_run = project.table("runs")
+    with monkeypatch.context() as disk:
+        for name in ("stat", "scandir"):
+            disk.setattr(os, name, failing(getattr(os, name)))
+        with pytest.raises(scorewatch.ScorewatchError, match="Input/output error"):
+            project.run(AS_OF)
+    assert_recovers(project, clean)
+    assert project.table("runs").sort("started_at").head(1).equals(first_run)
 
 
 def test_runs_at_the_same_time_take_turns_while_queries_work(night):

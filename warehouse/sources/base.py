@@ -32,12 +32,12 @@ class Scan(NamedTuple):
     """One Parquet file per part, if that is what the rows are. Such rows are cheap to read again and are not staged."""
     untyped: Collection[str] = ()
     """The columns that are text only because the format has no types."""
-    recover: "Callable[[Exception], Scan] | None" = None
+    recover: Callable[[Exception], Scan] | None = None
     """Given a query's failure, a scan of tidied files. Raises a DataError if the rows themselves are at fault."""
     line_of: Callable[[int, str, str], int | None] | None = None
     """The first line of a part on which a column has a value."""
 
-    def plus_text(self, columns: dict[str, str]) -> "Scan":
+    def plus_text(self, columns: dict[str, str]) -> Scan:
         """With more untyped columns, each given as SQL that ends in its name."""
         if not columns:
             return self

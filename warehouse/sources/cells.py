@@ -20,7 +20,7 @@ class BadCell(NamedTuple):
     value: str
 
     @classmethod
-    def behind(cls, error: Exception) -> "BadCell | None":
+    def behind(cls, error: Exception) -> BadCell | None:
         fields = str(error).partition(_MARK)[2].split(_GAP)
         return cls(int(fields[1]), *fields[2:5]) if len(fields) > 5 else None
 

@@ -61,7 +61,7 @@ def _column_number(letters: str) -> int:
     return sum(26**place * (ord(letter) - 64) for place, letter in enumerate(reversed(letters)))
 
 
-def _read(part: str, book: "ExcelReader", wanted: Wanted, chosen: str | None) -> pl.DataFrame:
+def _read(part: str, book: ExcelReader, wanted: Wanted, chosen: str | None) -> pl.DataFrame:
     sheets = [sheet for sheet in book.sheet_names if chosen is None or column_key(sheet) == column_key(chosen)]
     if chosen and not sheets:
         raise DataError(f'{part}: there is no sheet "{chosen}". {suggest(chosen, book.sheet_names, "sheets")}')
@@ -80,7 +80,7 @@ def _read(part: str, book: "ExcelReader", wanted: Wanted, chosen: str | None) ->
     header = headers[best[0]]
     names = column_names(header.cells, wanted, part)
 
-    def load(dtypes: Literal["float"] | None = None) -> "ExcelSheet":
+    def load(dtypes: Literal["float"] | None = None) -> ExcelSheet:
         skipped = header.row + 1
         return book.load_sheet(best[0], header_row=None, skip_rows=skipped, schema_sample_rows=None, dtypes=dtypes)
 

@@ -102,7 +102,7 @@ def _line_of(files: dict[str, str], position: int, column: str, value: str) -> i
 def _record(part: str, number: int, line: str) -> dict[str, object]:
     try:
         record = json.loads(line)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         record = None
     if not isinstance(record, dict):
         raise DataError(

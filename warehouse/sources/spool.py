@@ -27,7 +27,7 @@ def spool(stream: object, engine: Engine) -> str:
     return rows_of(write_batches(engine.temporary_file(), batches.schema, batches))
 
 
-def write_batches(file: Path, schema: "pa.Schema", batches: "Iterable[pa.RecordBatch]") -> Path:
+def write_batches(file: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Path:
     import pyarrow.parquet as pq
 
     with pq.ParquetWriter(file, schema, compression="none", use_dictionary=False) as writer:

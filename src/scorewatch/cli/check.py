@@ -47,7 +47,7 @@ def check(config: ConfigOption = DEFAULT_CONFIG, as_of: AsOfOption = None, form:
         raise failed
 
 
-def _described(found: "Findings") -> str:
+def _described(found: Findings) -> str:
     import polars as pl
 
     from scorewatch.cli.rows import table

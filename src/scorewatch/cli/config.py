@@ -60,7 +60,7 @@ def init(
     print(f"Wrote {config}. Next: scorewatch check" + ("" if config == DEFAULT_CONFIG else f" --config {config}"))
 
 
-def _ask(question: "Question") -> str:
+def _ask(question: Question) -> str:
     choices = question.choices
     lines = [question.text, *(f"  {number}. {choice}" for number, choice in enumerate(choices, 1))]
     print(printable(mask("\n".join(lines))), file=sys.stderr)

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     import polars as pl
 
 log = logging.getLogger(__name__)
-Result = TypeVar("Result")
 DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Say what would be computed and why. Write nothing.")]
 
 
@@ -64,7 +63,7 @@ def backfill(
     Example: scorewatch backfill --start 2026-01-01 --end 2026-03-31
     """
 
-    def call(function: Callable[..., Result], **more: object) -> Result:
+    def call[Result](function: Callable[..., Result], **more: object) -> Result:
         return function(
             config, start=start, end=end, as_of=as_of, monitor=monitor or (), model=model or (), restate=restate, **more
         )
@@ -91,7 +90,7 @@ def serve(
     serving.serve(load_config(config), port)
 
 
-def _dry_run(plan: "Callable[[], pl.DataFrame]", form: Format) -> None:
+def _dry_run(plan: Callable[[], pl.DataFrame], form: Format) -> None:
     try:
         _print_plan(plan(), form)
     except scorewatch.RunFailed as failure:
@@ -100,7 +99,7 @@ def _dry_run(plan: "Callable[[], pl.DataFrame]", form: Format) -> None:
         raise
 
 
-def _print_plan(planned: "pl.DataFrame", form: Format) -> None:
+def _print_plan(planned: pl.DataFrame, form: Format) -> None:
     import polars as pl
 
     from scorewatch.cli.rows import print_rows
@@ -125,12 +124,12 @@ def _print_plan(planned: "pl.DataFrame", form: Format) -> None:
     print_rows(planned, form)
 
 
-def _print_results(work: "Callable[[], list[scorewatch.MonitorResult]]", form: Format, fail_on_alert: bool) -> None:
+def _print_results(work: Callable[[], list[scorewatch.MonitorResult]], form: Format, fail_on_alert: bool) -> None:
     import polars as pl
 
     from scorewatch.cli.rows import print_rows
 
-    def show(results: "list[scorewatch.MonitorResult]") -> None:
+    def show(results: list[scorewatch.MonitorResult]) -> None:
         rows = [
             (
                 each.monitor,

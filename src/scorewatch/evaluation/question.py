@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
@@ -12,8 +12,6 @@ from scorewatch.configs.schema import Scoring
 from scorewatch.configs.sources import Outcomes, Predictions, check_tables
 from scorewatch.warehouse.fields import Fields
 from scorewatch.warehouse.labels import LabelRules
-
-Settings = TypeVar("Settings", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -64,7 +62,7 @@ def scoring_of(question: Question, score_type: str) -> Scoring:
     return validated(Scoring, score_type=score_type, thresholds=cuts or None, **own)
 
 
-def validated(model: type[Settings], **settings: object) -> Settings:
+def validated[Settings: BaseModel](model: type[Settings], **settings: object) -> Settings:
     try:
         return model.model_validate(settings)
     except ValidationError as error:
