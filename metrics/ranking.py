@@ -73,7 +73,9 @@ def _precisions(positives: Array, not_lower: Array, n0: Array, negatives_below: 
 
 def _gaps(p_lo: Array, p_hi: Array, n1: Array, n_lo: Array, n_hi: Array, n0: Array) -> Array:
     """How far apart the classes' distribution functions are just below or at a score, times the pairs."""
-    return np.asarray(np.maximum(n_lo * n1 - p_lo * n0, p_hi * n0 - n_hi * n1))
+    below, at = n_lo * n1 - p_lo * n0, p_hi * n0 - n_hi * n1
+    widest: Array = np.maximum(below, at)
+    return widest
 
 
 def _positions(samples: pl.DataFrame) -> tuple[Windows, dict[str, Pair]]:

@@ -35,7 +35,8 @@ def like_windows(counts: Floats, period: int) -> Floats:
     for lag in range(period, (LIKE_WINDOWS + 1) * period, period):
         earlier, is_known = counts[:-lag], ~np.isnan(counts[:-lag])
         earlier = np.where(is_known, earlier, np.inf)
-        second[lag:] = np.minimum(second[lag:], np.maximum(lowest[lag:], earlier))
+        higher = np.maximum(lowest[lag:], earlier)
+        second[lag:] = np.minimum(second[lag:], higher)
         lowest[lag:] = np.minimum(lowest[lag:], earlier)
         known[lag:] += is_known
     return np.where(known == LIKE_WINDOWS, second, np.where(known >= 2, lowest, np.nan))

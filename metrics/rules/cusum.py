@@ -157,4 +157,6 @@ def _quantile(values: Floats, chosen: Flags, share: float) -> Floats:
     head = np.s_[: max(count.max(), 1)]
     ordered = np.sort(np.where(chosen[head], values[head], np.inf), axis=0)
     at = np.rint(share * np.maximum(count - 1, 0)).astype(np.intp)
-    return np.asarray(np.where(count > 0, np.take_along_axis(ordered, at[None], axis=0)[0], 0))
+    found = np.take_along_axis(ordered, at[None], axis=0)[0]
+    quantiles: Floats = np.where(count > 0, found, 0)
+    return quantiles
