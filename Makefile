@@ -8,8 +8,9 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/.product
 	$(BIN)/scorewatch demo
 
+# By default files with few tests go last, and those are the ones that wait for servers.
 test: .venv/.dev programs
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -43,5 +44,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --no-compile --editable ".[dev]"
 	touch $@ .venv/.product

@@ -111,7 +111,7 @@ def _isotonic(positives: Array, rows: Array) -> Array:
     # A bin's rate is the highest over starts, of the lowest over ends, of the rates of the spans that hold it.
     for start in range(rows.shape[1]):
         spans = divide(positives[:, start:].cumsum(axis=1), rows[:, start:].cumsum(axis=1))
-        lowest = np.fmin.accumulate(spans[:, ::-1], axis=1)[:, ::-1]
+        lowest: Array = np.fmin.accumulate(spans[:, ::-1], axis=1)[:, ::-1]
         fitted[:, start:] = np.fmax(fitted[:, start:], lowest)
     fitted[rows == 0] = np.nan
     lower, higher = np.fmax.accumulate(fitted, axis=1), np.fmin.accumulate(fitted[:, ::-1], axis=1)[:, ::-1]
