@@ -1,11 +1,16 @@
 """A project in a temporary folder, driven as a user would drive it."""
 
 import datetime as dt
+import errno
 import json
+import os
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
+from fnmatch import fnmatch
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -39,6 +44,22 @@ def at(offset, hour=12):
 
 def cli(*arguments, cwd=None, **options):
     return subprocess.run([SCOREWATCH, *map(str, arguments)], cwd=cwd, capture_output=True, text=True, **options)
+
+
+@contextmanager
+def failing_disk(pattern):
+    """The paths that match can be neither looked at nor listed. Permissions would not stop root."""
+
+    def failing(look):
+        def looking(path, **options):
+            if fnmatch(str(path).rstrip("/"), str(pattern)):
+                raise OSError(errno.EIO, os.strerror(errno.EIO), str(path))
+            return look(path, **options)
+
+        return looking
+
+    with patch("os.stat", failing(os.stat)), patch("os.scandir", failing(os.scandir)):
+        yield
 
 
 def toml(value):

@@ -1,14 +1,11 @@
 """History stays whole through kills, full disks and runs at the same time."""
 
-import errno
 import json
-import os
 import resource
 import shutil
 import signal
 import subprocess
 import sys
-from fnmatch import fnmatch
 
 import duckdb
 import polars as pl
@@ -17,7 +14,7 @@ import pytest
 import scorewatch
 from scorewatch.warehouse.history import History
 from scorewatch.warehouse.tables import TABLES
-from tests.project import FIGURES, SCOREWATCH, WINDOW, cases, day, monitor
+from tests.project import FIGURES, SCOREWATCH, WINDOW, cases, day, failing_disk, monitor
 
 AS_OF = 34
 KILLED_AT_NTH_CHANGE = """
@@ -105,23 +102,11 @@ def test_a_full_disk_changes_nothing(night, most_bytes):
         "_tmp/*.json",
     ],
 )
-def test_what_a_failing_disk_hides_is_not_taken_for_absent(night, monkeypatch, hidden):
+def test_what_a_failing_disk_hides_is_not_taken_for_absent(night, hidden):
     project, clean = night
-
-    def failing(look):
-        def looking(path, **options):
-            if fnmatch(str(path).rstrip("/"), f"{project.history}/{hidden}"):
-                raise OSError(errno.EIO, os.strerror(errno.EIO), str(path))
-            return look(path, **options)
-
-        return looking
-
     first_run = project.table("runs")
-    with monkeypatch.context() as disk:
-        for name in ("stat", "scandir"):
-            disk.setattr(os, name, failing(getattr(os, name)))
-        with pytest.raises(scorewatch.ScorewatchError, match="Input/output error"):
-            project.run(AS_OF)
+    with failing_disk(project.history / hidden), pytest.raises(scorewatch.ScorewatchError, match="Input/output error"):
+        project.run(AS_OF)
     assert_recovers(project, clean)
     assert project.table("runs").sort("started_at").head(1).equals(first_run)
 

@@ -1,11 +1,12 @@
 """Local files: one, a glob or a folder."""
 
+import fnmatch
 import glob
 import os
-import stat
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
+from stat import S_ISREG
 
 from scorewatch.configs.errors import DataError
 from scorewatch.configs.sources import Spelling
@@ -29,15 +30,13 @@ class FileSource:
         self._pattern, self._folder, self._engine = str(Path(pattern).expanduser()), folder, engine
 
     def parts(self) -> list[Part]:
-        parts = []
-        for name in sorted(self._names()):
-            try:
-                seen = os.stat(self._path(name))  # noqa: PTH116 (pathlib costs more than the call)
-            except FileNotFoundError:  # a link to nothing, or a file that has just gone
-                continue
-            if stat.S_ISREG(seen.st_mode):
-                # The change time catches a file that was replaced with its old size and modification time.
-                parts.append(Part(name, f"{seen.st_size}:{seen.st_mtime_ns}:{seen.st_ctime_ns}"))
+        try:
+            parts = list(filter(None, map(self._part, sorted(self._names()))))
+        except OSError as error:
+            raise DataError(
+                f'{self.where}: cannot reach "{error.filename}": {error.strerror}. Mend it or its permissions, or '
+                "give a path that leaves it out."
+            ) from None
         if not parts:
             parent = self._folder / self._pattern
             parent = parent.parent if glob.has_magic(parent.name) else parent
@@ -51,16 +50,41 @@ class FileSource:
         return scan_files({part: self._path(part) for part in parts}, wanted, self.spelling, self._engine)
 
     def _path(self, name: str) -> str:
-        return os.path.join(self._folder, name)  # noqa: PTH118
+        return os.path.join(self._folder, name)  # noqa: PTH118 (pathlib costs more than a stat)
+
+    def _part(self, name: str) -> Part | None:
+        try:
+            seen = os.stat(self._path(name))  # noqa: PTH116
+        except FileNotFoundError, NotADirectoryError:  # also a link to nothing, or a file that has just gone
+            return None
+        # The change time catches a file that was replaced with its old size and modification time.
+        return Part(name, f"{seen.st_size}:{seen.st_mtime_ns}:{seen.st_ctime_ns}") if S_ISREG(seen.st_mode) else None
 
     def _names(self) -> Iterable[str]:
         target = self._folder / self._pattern
         if target.is_file():
             return [self._pattern]
         is_folder = target.is_dir()
-        pattern = f"{glob.escape(self._pattern)}/**" if is_folder else self._pattern
-        found = glob.glob(pattern, root_dir=self._folder, recursive=True)  # noqa: PTH207 (it takes absolute patterns)
-        return data_files(found, self._pattern, is_folder)
+        start, steps = (self._pattern, ["**"]) if is_folder else ("", list(Path(self._pattern).parts))
+        return data_files(set(self._matching(start, steps)), self._pattern, is_folder)
+
+    def _matching(self, place: str, steps: list[str]) -> Iterator[str]:
+        """`glob` would take a folder that it cannot list for an empty one, and its rows for absent."""
+        step, *rest = [*steps, "*"] if steps == ["**"] else steps
+        if step == "**":
+            yield from self._matching(place, rest)
+            rest = steps
+        for name in self._listed(place, step, folders=bool(rest)) if glob.has_magic(step) else [step]:
+            path = os.path.join(place, name)  # noqa: PTH118
+            yield from self._matching(path, rest) if rest else [path]
+
+    def _listed(self, place: str, step: str, *, folders: bool) -> list[str]:
+        try:
+            with os.scandir(self._path(place)) as entries:
+                names = [each.name for each in entries if not folders or (_is_data(each.name) and each.is_dir())]
+        except FileNotFoundError, NotADirectoryError:
+            return []
+        return [name for name in fnmatch.filter(names, step) if name[0] != "." or step[0] == "."]
 
 
 def data_files(names: Iterable[str], pattern: str, is_folder: bool) -> list[str]:
@@ -102,4 +126,4 @@ def scan_files(files: dict[str, str], wanted: Wanted, spelling: Spelling, engine
 
 def _is_data(name: str) -> bool:
     """Markers, locks and unfinished work have names such as _SUCCESS, ~$book.xlsx and .part-0.crc."""
-    return not name.startswith((".", "_", "~$")) or (name[0] == "_" and "=" in name)
+    return not name.startswith((".", "_", "~$", "lost+found")) or (name[0] == "_" and "=" in name)

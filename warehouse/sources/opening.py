@@ -5,7 +5,7 @@ from pathlib import Path
 
 from scorewatch.configs.environment import expand
 from scorewatch.configs.errors import ConfigError, DataError
-from scorewatch.configs.paths import exists, reachable
+from scorewatch.configs.paths import reachable
 from scorewatch.configs.secrets import MASK, remember_passwords, replace_passwords
 from scorewatch.configs.sources import SourceConfig
 from scorewatch.warehouse.engine import Engine
@@ -45,7 +45,7 @@ def open_source(config: SourceConfig, columns: Columns, folder: Path, engine: En
     files: Source
     if local is None:
         files = _in_s3(place, config, columns, engine, where)
-    elif exists(reachable("_delta_log", local, key, DataError)):
+    elif reachable("_delta_log", local, key, DataError).is_dir():
         from scorewatch.warehouse.sources.delta import open_delta
 
         files = open_delta(local, config, columns, engine, where)
