@@ -17,6 +17,7 @@ from scorewatch.warehouse.parallel import MOST_WORKERS, cores, spread, workers_f
 
 MEMORY_LIMIT = 500 * 10**6  # beyond it DuckDB spills to the scratch folder
 ARRAY_ROWS = 2**16  # few enough that one array's memory serves the next
+LONG_LIST = 1_000
 _REFUSAL = "scorewatch says: "
 
 
@@ -150,7 +151,10 @@ def literals(values: Iterable[str | Path | dt.date]) -> str:
 
 def looked_up(numbers: Iterable[int], position: str, kind: str = "INTEGER") -> str:
     """SQL for the number at a zero-based position. As text, a long list is quick to parse."""
-    return f"('{list(numbers)}'::{kind}[])[{position} + 1]"
+    listed = list(numbers)
+    # DuckDB builds a constant anew for each chunk of rows, and the result of a subquery once.
+    once = "SELECT " if len(listed) > LONG_LIST else ""
+    return f"({once}'{listed}'::{kind}[])[{position} + 1]"
 
 
 def file_list(paths: Iterable[Path | str]) -> str:

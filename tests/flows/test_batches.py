@@ -10,8 +10,9 @@ import scorewatch
 from scorewatch.configs.load import load_config
 from scorewatch.flows import batches, plan
 from scorewatch.flows.check import check
-from scorewatch.warehouse import id_index
+from scorewatch.warehouse import engine, id_index
 from scorewatch.warehouse.parallel import in_even_batches
+from scorewatch.warehouse.sources import parquet
 from tests.project import at, cases, day, monitor
 
 
@@ -22,8 +23,12 @@ def test_even_batches_keep_the_order_and_the_limit(sizes, limit):
     assert all(len(batch) == 1 or 0 < sum(sizes[item] for item in batch) <= limit for batch in found)
 
 
+@pytest.mark.parametrize("are_many", [False, True])
 @pytest.mark.parametrize("batch_rows", [30, 150, 10**6])
-def test_files_that_feed_several_days_with_copies_in_them(project, monkeypatch, batch_rows):
+def test_files_that_feed_several_days_with_copies_in_them(project, monkeypatch, batch_rows, are_many):
+    if are_many:
+        monkeypatch.setattr(parquet, "MANY_FILES", 1)
+        monkeypatch.setattr(engine, "LONG_LIST", 0)
     for name, value in {"BATCH_ROWS": batch_rows, "RESCANNING_BATCH_ROWS": batch_rows, "JOIN_OUTCOMES": 1}.items():
         monkeypatch.setattr(batches, name, value)
     monkeypatch.setattr(id_index, "BLOCK_ENTRIES", 1)

@@ -29,7 +29,7 @@ class Scan(NamedTuple):
     types: dict[str, str]
     """The DuckDB type of each of the source's own columns. Those that are not wanted may be left out of `sql`."""
     files: Sequence[str] = ()
-    """One Parquet file per part, if that is what the rows are. Such rows are cheap to read again and are not staged."""
+    """One Parquet file per part, if that is what the rows are."""
     untyped: Collection[str] = ()
     """The columns that are text only because the format has no types."""
     recover: Callable[[Exception], Scan] | None = None

@@ -1,5 +1,6 @@
 """Parquet files."""
 
+import os
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
@@ -12,6 +13,9 @@ from scorewatch.warehouse.sources.base import PART, Scan, Wanted, column_key
 from scorewatch.warehouse.sources.hive import partitions
 
 LEAST_BYTES_TO_ASK = 10**6
+MANY_FILES = 200
+SMALL_FILE_BYTES = 20_000
+MOST_STAGED_BYTES = 10**8  # if the files' names are not in order of time, each pull scans all that is staged
 ROW_GROUPS = pl.Schema({"part": pl.String, "rows": pl.Int64, "day": pl.Date, "model": pl.String})
 
 
@@ -44,6 +48,13 @@ def scans(files: dict[str, str], wanted: Wanted, spelling: Spelling, engine: Eng
             Scan(parts, select(paths, types), types, paths, [key for key in keys if types.get(key) == "VARCHAR"])
         )
     return found
+
+
+def are_cheap_to_read_again(files: Sequence[str]) -> bool:
+    """Opening a small file costs more than copying its rows."""
+    if len(files) < MANY_FILES:
+        return bool(files)
+    return sum(map(os.path.getsize, files)) > min(SMALL_FILE_BYTES * len(files), MOST_STAGED_BYTES)
 
 
 def row_groups(scan: Scan, parts: Collection[str], time: str, model: str | None, engine: Engine) -> pl.DataFrame:

@@ -42,6 +42,7 @@ class Reader:
         self.absence: EmptySource | None = None
         self._stage = stage
         self._opened: dict[str, tuple[_Opened, int]] = {}
+        self._scans: list[Scan] = []
         self._opening = Lock()
         self._conventions = Conventions(source.spelling, engine, columns.section, self._scans_beside)
 
@@ -58,6 +59,7 @@ class Reader:
         with self._opening, self.explaining():
             closed = [part for part in parts if part not in self._opened]
             for scan in self.source.scans(closed, self.columns.wanted) if closed else []:
+                self._scans.append(scan)
                 opened = self._prepare(scan)
                 self._opened |= {part: (opened, position) for position, part in enumerate(scan.parts)}
 
@@ -97,7 +99,7 @@ class Reader:
                 raise TransientError(f"{self.source.where} changed while it was read. Run again.") from error
             cause = error.__cause__ if isinstance(error, DataError) else error
             if isinstance(cause, QUERY_ERRORS) and "cannot be read" in str(explain_failure(cause, "")):
-                parquet.name_the_damaged(self._unstaged(), self.columns.wanted, self.engine)
+                parquet.name_the_damaged(self._scans, self.columns.wanted, self.engine)
             if isinstance(error, DataError):
                 raise
             raise explain_failure(error, self.source.where) from error
@@ -117,9 +119,6 @@ class Reader:
             yield from self.source.scans(parts[-size:], self.columns.wanted)
             parts, size = parts[:-size], size * 8
 
-    def _unstaged(self) -> list[Scan]:
-        return [opened.scan for opened in {opened for opened, _ in self._opened.values()} if not opened.staged]
-
     def _prepare(self, scan: Scan) -> _Opened:
         columns, conventions = self.columns, self._conventions
         scan = with_later_columns(scan, columns.optional, self._scans_beside(scan))
@@ -132,7 +131,7 @@ class Reader:
         for key, condition in columns.conditions.items():
             self._check_condition(key, condition, scan, inferred)
         typed = type_columns(scan, columns, conventions.spelling, inferred)
-        if not typed.parses_text and (scan.files or not self._stage):
+        if not typed.parses_text and (not self._stage or parquet.are_cheap_to_read_again(scan.files)):
             return _Opened(scan, typed, _tidied(typed.expressions, typed.untidy), None)
         staged = self.engine.temporary_file()
 

@@ -13,6 +13,7 @@ from polars import col
 
 import scorewatch
 from scorewatch import DataError, RunFailed
+from scorewatch.warehouse.sources.parquet import MANY_FILES
 from tests.project import cases, day, monitor
 from tests.warehouse.sources.reading import read
 
@@ -39,9 +40,9 @@ def test_hive_partitions_serve_as_columns(project):
 
 
 @pytest.mark.parametrize("table", ["predictions", "outcomes"])
-@pytest.mark.parametrize("damage", ["empty", "cut", "pages"])
-def test_a_bad_parquet_file_among_many_is_named(project, table, damage):
-    project.write_days(range(3), rows=500).configure()
+@pytest.mark.parametrize(("damage", "files"), [("empty", 3), ("cut", 3), ("pages", 3), ("pages", MANY_FILES)])
+def test_a_bad_parquet_file_among_many_is_named(project, table, damage, files):
+    project.write_days(range(files), rows=500).configure()
     file = project.folder / table / f"{day(1)}.parquet"
     data = file.read_bytes()
     file.write_bytes({"empty": b"", "cut": data[:-50], "pages": data[:4] + b"\xff" * 400 + data[404:]}[damage])
