@@ -7,7 +7,7 @@ import polars as pl
 from scorewatch.configs.errors import DataError
 from scorewatch.warehouse.engine import aliased
 from scorewatch.warehouse.fields import Fields
-from scorewatch.warehouse.labels import MOST_LABEL_SPELLINGS, SPELLING, Classes
+from scorewatch.warehouse.labels import MOST_LABEL_SPELLINGS, Classes
 from scorewatch.warehouse.sources.reader import Reader
 
 
@@ -30,10 +30,13 @@ def read_rows(reader: Reader, fields: Fields, also: Sequence[str] = ()) -> pl.Da
 
 
 def _classes(reader: Reader, fields: Fields, parts: list[str]) -> Classes:
-    labels = reader.engine.frame(
-        f"SELECT min(part) AS part, {SPELLING} AS label, count(*) AS rows FROM ({reader.select(parts)}) "
-        f"GROUP BY label, label_number ORDER BY 3 DESC, 2 LIMIT {MOST_LABEL_SPELLINGS + 1}"
+    # One of the two columns is mostly a constant NULL, which would double the cost of grouping by the other.
+    counts = " UNION ALL ".join(
+        f"SELECT min(part) AS part, {column}::VARCHAR AS label, count(*) AS rows FROM ({reader.select(parts)}) "
+        f"WHERE {column} IS NOT NULL GROUP BY {column}"
+        for column in ("label", "label_number")
     )
+    labels = reader.engine.frame(f"{counts} ORDER BY 3 DESC, 2 LIMIT {MOST_LABEL_SPELLINGS + 1}")
     return (
         fields.classify(labels.with_columns(part=pl.Series(parts).gather(labels["part"])))
         if len(labels)

@@ -19,10 +19,10 @@ from scorewatch.metrics.frames import reasons
 from scorewatch.metrics.lists import flat
 from scorewatch.metrics.ranking import rank_figures, rank_limits, rank_notes, rank_sums
 from scorewatch.metrics.samples import CLASSES, SET_ASIDE, oriented
+from scorewatch.metrics.stretches import LARGE_BATCH
 from scorewatch.metrics.weights import counts, reweighted, with_ratios
 from scorewatch.metrics.windows import WHOLE_POPULATION, WINDOW
 
-LARGE_BATCH = 3_000_000  # rows. Such a batch is measured alone, so it has a second core to itself
 _NOTHING = pl.DataFrame()
 
 

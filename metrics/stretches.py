@@ -4,6 +4,7 @@ Polars' grouped ranks and running sums are several times slower, and its float s
 """
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from itertools import pairwise, starmap
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 PIECE_ROWS = 2**15
 LONG_WINDOW = 400  # rows, beyond which a call for each window costs little
+LARGE_BATCH = 3_000_000  # rows. Such a batch is measured alone, so it has a second core to itself
 
 
 class Block(NamedTuple):
@@ -127,7 +129,7 @@ class Windows:
             filled = Windows(self.starts[self.is_filled], self.n_rows)
             return filled.by_block(lambda block: block.flat(np.sort(block.matrix(values, np.inf))))
         for start, end in zip(self.starts.tolist(), self.ends.tolist(), strict=True):
-            values[start:end].sort()
+            _sort(values[start:end])
         return values
 
     def running_sum(self, values: Array) -> Array:
@@ -220,6 +222,15 @@ class Ranks(NamedTuple):
     def mass(self, weights: Array) -> Array:
         """The weight at each distinct value."""
         return np.bincount(self.of_row, weights, self.distinct.n_rows).astype(float, copy=False)
+
+
+def _sort(values: Array) -> None:
+    if len(values) <= LARGE_BATCH:
+        values.sort()
+        return
+    values.partition(half := len(values) // 2)
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(np.ndarray.sort, [values[:half], values[half:]]))
 
 
 def inverse(order: Array) -> Array:

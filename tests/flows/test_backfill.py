@@ -51,6 +51,7 @@ def test_batch_sizes_and_spilling_change_no_figure(project, monkeypatch):
         (stretches, "LONG_WINDOW", 0),
         (estimates, "WINDOWS_AT_ONCE", 3),
         (measure, "LARGE_BATCH", 0),
+        (stretches, "LARGE_BATCH", 5),
         (id_index, "BLOCK_ENTRIES", 7),
         (parquet, "LEAST_BYTES_TO_ASK", 0),
         (spill, "IN_MEMORY_BYTES", 2_000),
