@@ -102,7 +102,10 @@ def link(predictions: Sequence[Path], outcomes: Sequence[Path]) -> pl.DataFrame:
 
 def _pairs(entries: Entries, tags: int) -> pl.DataFrame:
     """Pairs of tags from sorted entries of both sides. Outcomes' tags start at TAGS."""
-    same = (entries[1:] ^ entries[:-1]) < tags  # whether the next entry has the same hash
+    changes = entries[1:] ^ entries[:-1]
+    if not changes.all():  # several shards hold an id on one day, as when each model has its own files
+        return _pairs(entries.compress(_starts_run(entries)), tags)
+    same = changes < tags  # whether the next entry has the same hash
     # Nearly every id is scored on one day and has one outcome, so that the two are neighbours.
     first = np.flatnonzero(same)
     packed: Entries = entries.take(first)
