@@ -86,8 +86,8 @@ class Engine:
                 cursor.register(table, frame)
         return cursor
 
-    def rows(self, sql: str) -> list[tuple[Any, ...]]:
-        with self.cursor(sql) as cursor:
+    def rows(self, sql: str, **frames: object) -> list[tuple[Any, ...]]:
+        with self.cursor(sql, **frames) as cursor:
             return cursor.execute(sql).fetchall()
 
     def types(self, sql: str) -> dict[str, str]:
@@ -128,6 +128,11 @@ def explain_failure(error: Exception, where: str) -> DataError | HistoryError:
     cause = re.sub(r"^.*?Error: ", "", text.split("\n\n")[0], count=1)
     if "No space left" in text or "File too large" in text:
         return HistoryError(f"Cannot write a temporary file: {cause}. Free some space and run again.")
+    if "Out of Memory Error" in text:
+        return DataError(
+            f"{where}: DuckDB ran out of memory: {cause.splitlines()[0]}. Simplify any `query`, or set "
+            "POLARS_MAX_THREADS=1 so that it works on one batch at a time."
+        )
     return DataError(f"{where}: cannot be read: {cause}. Mend or remove the file, and run again.")
 
 

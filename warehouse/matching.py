@@ -10,7 +10,7 @@ from scorewatch.warehouse.engine import literal, refuse
 from scorewatch.warehouse.feed import Feed
 from scorewatch.warehouse.labels import Classes
 
-UNDATED = "TIMESTAMP '-infinity'"
+UNDATED, NEVER = "TIMESTAMP '-infinity'", "TIMESTAMP 'infinity'"
 _FIELDS = ("outcome_utc", "outcome_local", "whole_day")
 
 
@@ -39,17 +39,54 @@ class Matcher:
     def joined_repeatedly(self, predictions: str, outcomes: str) -> str:
         """Predictions with their `label` and whether it is `disputed`, however many outcomes an id has.
 
-        Of the outcomes that belong to a prediction the latest wins, and any with a time is later than one without.
+        Deciding for each prediction is slow, and for most ids the outcomes alone show which one can win.
         """
+        ids, horizon, usable = self._ids, self.feed.monitor.horizon, self._usable(outcomes)
+        clear, unclear = (f"FROM ({predictions}) {kind} JOIN unclear USING ({ids})" for kind in ("ANTI", "SEMI"))
+        if horizon and self.feed.dates_outcomes:
+            tables = f"o AS MATERIALIZED ({self._in_sequence(usable)}), known AS NOT MATERIALIZED (FROM o)"
+            joined = self._last_until(clear, "known", horizon)
+        else:
+            tables = f"o AS MATERIALIZED ({usable}), known AS MATERIALIZED ({self._as_one('FROM o')})"
+            joined = f"FROM ({clear}) LEFT JOIN known USING ({ids})"
+        decided = self._decided(unclear, f"FROM o SEMI JOIN unclear USING ({ids})")
+        return f"""WITH {tables},
+            unclear AS MATERIALIZED (SELECT DISTINCT {ids} FROM known WHERE is_clear IS NOT TRUE)
+            {self._labelled(joined, self._if_it_belongs)}
+            UNION ALL BY NAME
+            {self._labelled(decided, f"CASE WHEN undecided THEN {self._conflict()} ELSE said END")}"""
+
+    def _as_one(self, outcomes: str) -> str:
+        """Without a horizon, an id's outcomes that agree are as good as the one that is in range the longest."""
+        time = ", CASE WHEN count(outcome_local) = count(*) THEN max(outcome_local) END AS outcome_local"
+        return f"""SELECT {self._ids}, min(said) AS said, min(said) = max(said) AS is_clear
+            {time if self.feed.dates_outcomes else ""} FROM ({outcomes}) GROUP BY {self._ids}"""
+
+    def _in_sequence(self, outcomes: str) -> str:
+        """Each outcome with the `next_time` of its id. It is clear if the next one always takes its place.
+
+        That fails for a conflict at one time, for dates among times or blanks, and in an hour that a clock repeats.
+        """
+        time, whole_day, said = (f"lead({field}) OVER by_time" for field in ("outcome_utc", "whole_day", "said"))
+        replaces = f"{time} > outcome_utc OR {time} IS NOT DISTINCT FROM outcome_utc AND {said} = said"
+        return f"""SELECT *, lead(outcome_local, 1, {NEVER}) OVER by_time AS next_time,
+                next_time = {NEVER} OR ({replaces}) AND {whole_day} IS NOT DISTINCT FROM whole_day AS is_clear
+            FROM ({outcomes}) WINDOW by_time AS (PARTITION BY {self._ids} ORDER BY outcome_local NULLS LAST)"""
+
+    def _last_until(self, predictions: str, outcomes: str, horizon: Span) -> str:
+        """Predictions, each with the last outcome in sequence that is not past its horizon."""
+        same_id = " AND ".join(f"p.{column} = s.{column}" for column in self.feed.ids)
+        return f"""SELECT p.*, s.* EXCLUDE ({self._ids})
+            FROM (SELECT *, {later("local", [horizon])} AS until FROM ({predictions})) AS p
+            LEFT JOIN {outcomes} AS s
+            ON {same_id} AND coalesce(outcome_local, {UNDATED}) <= until AND until < next_time"""
+
+    def _decided(self, predictions: str, outcomes: str) -> str:
+        """Of the outcomes that belong to a prediction the latest wins. Any with a time is later than one without."""
         seen = f"coalesce(outcome_utc, {UNDATED})" if self.feed.dates_outcomes else UNDATED
-        once = (
-            f"FROM (FROM ({predictions}) ANTI JOIN repeated USING ({self._ids})) LEFT JOIN single USING ({self._ids})"
-        )
-        decided = f"""WITH p AS MATERIALIZED (
-                SELECT *, row_number() OVER () AS nth FROM ({predictions}) SEMI JOIN repeated USING ({self._ids})
-            ),
+        return f"""WITH p AS MATERIALIZED (SELECT *, row_number() OVER () AS nth FROM ({predictions})),
             own AS MATERIALIZED (
-                SELECT nth, {seen} AS seen, said FROM p JOIN o USING ({self._ids})
+                SELECT nth, {seen} AS seen, said FROM p JOIN ({outcomes}) USING ({self._ids})
                 WHERE {self._observable} AND {self._belongs()}
             ),
             latest AS (SELECT nth, max(seen) AS seen, min(said) <> max(said) AS disputed FROM own GROUP BY nth),
@@ -58,13 +95,6 @@ class Matcher:
                 FROM own JOIN latest USING (nth, seen) GROUP BY nth, disputed
             )
             FROM p LEFT JOIN decided USING (nth)"""
-        # Deciding is slow, so the ids with one outcome still take a plain join.
-        return f"""WITH o AS MATERIALIZED ({self._usable(outcomes)}),
-            repeated AS MATERIALIZED (SELECT {self._ids} FROM o GROUP BY ALL HAVING count(*) > 1),
-            single AS (FROM o ANTI JOIN repeated USING ({self._ids}))
-            {self._labelled(once, self._if_it_belongs)}
-            UNION ALL BY NAME
-            {self._labelled(decided, f"CASE WHEN undecided THEN {self._conflict()} ELSE said END")}"""
 
     def with_state(self, labelled: str) -> str:
         """Add `state`, the State that a prediction counts as."""

@@ -1,6 +1,8 @@
 """Pull some days through DuckDB, as narrow rows: an integer key, the score and any segments."""
 
 import datetime as dt
+from collections.abc import Iterable, Iterator
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +17,13 @@ from scorewatch.warehouse.engine import aliased, literal, literals, looked_up
 from scorewatch.warehouse.feed import Feed
 from scorewatch.warehouse.id_index import repeated
 from scorewatch.warehouse.matching import Matcher
+from scorewatch.warehouse.sources.spool import copy_to, rows_of
 
 # Scorecards give few distinct scores. DuckDB then counts equal rows faster than it hands them all over.
 LEAST_REPEATS = 32
 FEWEST_SCORES = 10
 SAMPLED_ROWS = 8192
+REPEATED_OUTCOMES_AT_ONCE = 750_000  # DuckDB holds them, and beyond its limit may fail instead of spilling
 _TYPES = {"key": pl.Int32, "score": pl.Float64, "disputed": pl.Boolean, REPEATS: pl.Int64}
 
 
@@ -71,8 +75,7 @@ class Puller:
 
     def rows(self, pulls: list[Pull]) -> pl.DataFrame:
         """Rows of `key`, `score` and segments, as `sorting.group` takes them."""
-        rows = pl.concat(map(self._rows, pulls), how="diagonal")
-        return rows.with_columns(col(REPEATS).fill_null(1)) if REPEATS in rows.columns else rows
+        return _stacked(map(self._rows, pulls))
 
     def _rows(self, pull: Pull) -> pl.DataFrame:
         with self._feed.explaining():
@@ -110,17 +113,20 @@ class Puller:
     def _first_look(self, pull: Pull, predictions: str, grouped: bool) -> pl.DataFrame:
         columns = self._columns | ({"disputed": "disputed"} if grouped and not self._feed.monitor.horizon else {})
         columns |= {} if self._may_repeat.isdisjoint(pull.days) else {"row_hash": self._matcher.row_hash}
-        rows = self._matcher.with_state(self._labelled(pull, predictions, grouped))
-        # One row too many shows that the join multiplies rows, and all of them might not fit in memory.
-        query = f"SELECT {aliased(columns)} FROM ({rows}) LIMIT {pull.rows + 1}"
-        if "row_hash" not in columns and self._has_few_scores(pull, predictions):
-            most = pull.rows // LEAST_REPEATS
-            tallied = self._feed.engine.rows(f"SELECT *, count(*) FROM ({query}) GROUP BY ALL LIMIT {most + 1}")
-            if 0 < len(tallied) <= most:
-                types = {name: _TYPES.get(name, pl.String) for name in (*columns, REPEATS)}
-                return pl.DataFrame(list(zip(*tallied, strict=True)), types, orient="col")
-            self._scores_repeat = False
-        return self._feed.engine.frame(query)
+
+        def looked(labelled: str) -> pl.DataFrame:
+            # One row too many shows that the join multiplies rows, and all of them might not fit in memory.
+            query = f"SELECT {aliased(columns)} FROM ({self._matcher.with_state(labelled)}) LIMIT {pull.rows + 1}"
+            if "row_hash" not in columns and self._has_few_scores(pull, predictions):
+                most = pull.rows // LEAST_REPEATS
+                tallied = self._feed.engine.rows(f"SELECT *, count(*) FROM ({query}) GROUP BY ALL LIMIT {most + 1}")
+                if 0 < len(tallied) <= most:
+                    types = {name: _TYPES.get(name, pl.String) for name in (*columns, REPEATS)}
+                    return pl.DataFrame(list(zip(*tallied, strict=True)), types, orient="col")
+                self._scores_repeat = False
+            return self._feed.engine.frame(query)
+
+        return _stacked(map(looked, self._labelled(pull, predictions, grouped)))
 
     def _has_few_scores(self, pull: Pull, predictions: str) -> bool:
         """A guess from the first rows of the first large pull. A wrong one costs a pull, and changes no figure."""
@@ -136,26 +142,42 @@ class Puller:
 
     def _with_copies_marked(self, pull: Pull, predictions: str, grouped: bool, hashes: pl.Series) -> pl.DataFrame:
         suspects = f"FROM ({predictions}) SEMI JOIN suspects ON suspect = {self._matcher.row_hash}"
-        rows = self._matcher.with_copies_marked(self._labelled(pull, suspects, grouped))
-        query = f"SELECT {aliased(self._columns)} FROM ({rows})"
-        return self._feed.engine.frame(query, suspects=hashes.to_frame("suspect"))
+        frames = {"suspects": hashes.to_frame("suspect")}
+        marked = map(self._matcher.with_copies_marked, self._labelled(pull, suspects, grouped, **frames))
+        queries = (f"SELECT {aliased(self._columns)} FROM ({rows})" for rows in marked)
+        return pl.concat(self._feed.engine.frame(query, **frames) for query in queries)
 
     def _require_all(self, pull: Pull, rows: pl.DataFrame) -> None:
         if _count(rows) != pull.rows or rows["key"].has_nulls():
             raise TransientError(f"{self._feed.predictions.source.where} changed while it was read. Run again.")
 
-    def _labelled(self, pull: Pull, predictions: str, grouped: bool) -> str:
-        reader = self._feed.outcomes
+    def _labelled(self, pull: Pull, predictions: str, grouped: bool, **frames: object) -> Iterator[str]:
+        """Queries that between them label each prediction. Each must be run before the next is asked for."""
+        reader, matcher = self._feed.outcomes, self._matcher
         if reader is None:
-            return self._matcher.in_own_rows(predictions)
-        if not pull.outcome_parts:
-            return self._matcher.joined_once(predictions, None)
-        outcomes = reader.select(pull.outcome_parts, self._id_kinds)
-        if not grouped:
-            return self._matcher.joined_once(predictions, outcomes)
-        if pull.outcome_rows > pull.rows:  # the outcomes are held in memory, and most may be other days'
-            outcomes = f"FROM ({outcomes}) SEMI JOIN ({predictions}) USING ({', '.join(self._feed.ids)})"
-        return self._matcher.joined_repeatedly(predictions, outcomes)
+            yield matcher.in_own_rows(predictions)
+            return
+        outcomes = reader.select(pull.outcome_parts, self._id_kinds) if pull.outcome_parts else None
+        if not (outcomes and grouped):
+            yield matcher.joined_once(predictions, outcomes)
+        elif pull.outcome_rows <= REPEATED_OUTCOMES_AT_ONCE:
+            yield matcher.joined_repeatedly(predictions, outcomes)
+        else:
+            yield from starmap(matcher.joined_repeatedly, self._by_share_of_ids(predictions, outcomes, frames))
+
+    def _by_share_of_ids(self, predictions: str, outcomes: str, frames: dict[str, object]) -> Iterator[tuple[str, str]]:
+        """Most of the outcomes may be other days', or each id may have one for every day of its horizon."""
+        engine, ids, file = self._feed.engine, ", ".join(self._feed.ids), self._feed.engine.temporary_file()
+        try:
+            [(own,)] = engine.rows(
+                copy_to(file, f"FROM ({outcomes}) SEMI JOIN ({predictions}) USING ({ids})"), **frames
+            )
+            shares = own // REPEATED_OUTCOMES_AT_ONCE + 1
+            for share in range(shares):
+                chosen = f"hash(hash({ids})) % {shares} = {share}"  # the join needs all bits of the first hash to vary
+                yield f"FROM ({predictions}) WHERE {chosen}", f"FROM ({rows_of(file)}) WHERE {chosen}"
+        finally:
+            file.unlink(missing_ok=True)
 
     def _predictions(self, pull: Pull) -> str:
         (models, origin), parts, first, last = pull.cells, pull.prediction_parts, pull.days[0], pull.days[-1]
@@ -192,12 +214,15 @@ class Puller:
         days = catalog.links.filter(col("part").is_in(pull.outcome_parts))["day"]
         parts = catalog.contents.filter(col("day").is_in(days.implode()))["part"].unique().to_list()
         predictions = self._scored(feed.predictions.select(parts, self._id_kinds))
-        labelled = self._labelled(pull, self._predictions(pull), grouped=True)
-        found = feed.engine.rows(
-            f"""SELECT {feed.shown_id}, model FROM ({predictions})
-            SEMI JOIN (FROM ({labelled}) WHERE disputed) USING ({ids})
-            WHERE local < {literal(self._matcher.as_of)} AND score IS NOT NULL
-            GROUP BY {ids}, model HAVING min(utc) < max(utc) ORDER BY ALL LIMIT 1"""
+        found = sorted(
+            row
+            for labelled in self._labelled(pull, self._predictions(pull), grouped=True)
+            for row in feed.engine.rows(
+                f"""SELECT {feed.shown_id}, model FROM ({predictions})
+                SEMI JOIN (FROM ({labelled}) WHERE disputed) USING ({ids})
+                WHERE local < {literal(self._matcher.as_of)} AND score IS NOT NULL
+                GROUP BY {ids}, model HAVING min(utc) < max(utc) ORDER BY ALL LIMIT 1"""
+            )
         )
         if found and feed.outcomes:
             raise DataError(
@@ -205,6 +230,11 @@ class Puller:
                 f"scored it at several times, so it is unclear which label belongs to which prediction. Set `horizon` "
                 f"in [monitors.{feed.name}.outcomes], or add a column to `id` that tells the predictions apart."
             )
+
+
+def _stacked(found: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    rows = pl.concat(found, how="diagonal")
+    return rows.with_columns(col(REPEATS).fill_null(1)) if REPEATS in rows.columns else rows
 
 
 def _count(rows: pl.DataFrame) -> int:

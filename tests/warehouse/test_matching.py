@@ -2,11 +2,13 @@
 
 import datetime as dt
 import random
+from zoneinfo import ZoneInfo
 
 import polars as pl
 import pytest
 
 import scorewatch
+from scorewatch.warehouse import engine, pull
 from tests.project import at, cases, day, monitor
 
 COUNTS = ["n_predictions", "n_labelled", "n_positive"]
@@ -60,6 +62,56 @@ def test_random_tables_follow_the_rules(project, horizon, events_only, repeats):
     assert counts(project, as_of) == expected
 
 
+@pytest.mark.parametrize(("horizon", "at_once"), [(None, 10**6), (1, 10**6), (None, 500), (1, 500)])
+def test_dates_times_blanks_and_copies_around_a_repeated_hour(project, monkeypatch, horizon, at_once):
+    monkeypatch.setattr(pull, "REPEATED_OUTCOMES_AT_ONCE", at_once)
+    rng, zone = random.Random(2), ZoneInfo("America/New_York")
+    days = [dt.date(2026, 10, 31) + dt.timedelta(days=offset) for offset in range(3)]
+    clock = [dt.time(0), dt.time(1, 10), dt.time(1, 10, fold=1), dt.time(1, 40), dt.time(1, 40, fold=1), dt.time(9)]
+    times = [dt.datetime.combine(date, time, zone) for date in days for time in clock]
+
+    def instant(time):
+        if type(time) is dt.date:
+            return dt.datetime.combine(time, dt.time(), zone).timestamp()
+        return time.timestamp() if time else 0
+
+    def belongs(seen, scored):
+        if seen is None:
+            return True
+        if type(seen) is dt.date:
+            return 0 <= (seen - scored.date()).days <= (horizon or 9)
+        if horizon is None:
+            return seen.date() >= scored.date()
+        return instant(seen) >= instant(scored) and seen <= scored + dt.timedelta(days=horizon)  # by the wall clock
+
+    def said(id, seen):
+        return random.Random(f"{id} {instant(seen)}").choice([0, 0, 1])
+
+    kinds = [times, times, days, [None], [*times, *days, None]]
+    outcomes = [rng.choices(rng.choice(kinds), k=rng.randint(0, 4)) for _ in range(900)]
+    rows = [(id, said(id, seen), seen and seen.isoformat()) for id, own in enumerate(outcomes) for seen in own]
+    project.write("outcomes.csv", pl.DataFrame(rows, ["id", "label", "seen"], orient="row"))
+    scored = [(id, time) for id in range(900) for time in rng.sample(times[:12], 3 if horizon else 1)]
+    rows = [(id, time.isoformat(), 0.5 + row / 10**4, str(row % 100)) for row, (id, time) in enumerate(scored)]
+    project.write("predictions/all.parquet", pl.DataFrame(rows + rows[::7], ["id", "ts", "score", "lot"], orient="row"))
+    settings = {"source": "outcomes.csv", "time": "seen", "horizon": horizon and "1 day"}
+    project.configure(monitor(outcomes=settings, segments=["lot"]), timezone=zone.key).backfill()
+
+    expected = {str(lot): [0, 0] for lot in range(100)}
+    for row, (id, time) in enumerate(scored):
+        if own := [seen for seen in outcomes[id] if belongs(seen, time)]:
+            expected[str(row % 100)][said(id, max(own, key=instant))] += 1
+    found = project.table("metrics", segment="lot").group_by("segment_value").agg(pl.sum("n_negative", "n_positive"))
+    assert {lot: classes for lot, *classes in found.rows()} == expected
+
+
+def test_a_query_that_runs_out_of_memory_does_not_blame_the_files(project, monkeypatch):
+    monkeypatch.setattr(engine, "MEMORY_LIMIT", 30 * 10**6)
+    query = "FROM source WHERE id < (SELECT len(list(range)) FROM range(50_000_000))"
+    with pytest.raises(scorewatch.RunFailed, match=r"ran out of memory.*Simplify any `query`"):
+        project.write_days([0]).configure(monitor({"query": query})).backfill()
+
+
 def test_repeated_outcomes_that_agree_count_once(project):
     write(
         project,
@@ -77,7 +129,16 @@ def test_a_conflict_with_no_latest_shows_the_id(project, settings):
         counts(project)
 
 
-def test_a_conflict_on_an_id_scored_twice_asks_for_a_horizon(project):
+def test_a_conflict_matters_only_while_it_is_the_latest_within_the_horizon(project):
+    outcomes = [(7, 1, at(1)), (7, 0, at(1)), (7, 1, at(5))]
+    assert counts(write(project, [(7, at(0))], outcomes, horizon="9 days")) == [(1, 1, 1)]
+    with pytest.raises(scorewatch.RunFailed, match='id "7" has conflicting labels'):
+        counts(write(project, [(7, at(0))], outcomes, horizon="3 days"))
+
+
+@pytest.mark.parametrize("at_once", [1, 10**6])
+def test_a_conflict_on_an_id_scored_twice_asks_for_a_horizon(project, monkeypatch, at_once):
+    monkeypatch.setattr(pull, "REPEATED_OUTCOMES_AT_ONCE", at_once)
     write(project, [(7, at(0)), (7, at(30))], [(7, 0, at(20)), (7, 1, at(50))])
     with pytest.raises(scorewatch.RunFailed, match=r'id "7".*Set `horizon`'):
         project.backfill(end=5)
