@@ -87,7 +87,7 @@ def test_dates_times_blanks_and_copies_around_a_repeated_hour(project, monkeypat
     def said(id, seen):
         return random.Random(f"{id} {instant(seen)}").choice([0, 0, 1])
 
-    kinds = [times, times, days, [None], [*times, *days, None]]
+    kinds = [times, times, days, [None], [None, times[0]], [*times, *days, None]]
     outcomes = [rng.choices(rng.choice(kinds), k=rng.randint(0, 4)) for _ in range(900)]
     rows = [(id, said(id, seen), seen and seen.isoformat()) for id, own in enumerate(outcomes) for seen in own]
     project.write("outcomes.csv", pl.DataFrame(rows, ["id", "label", "seen"], orient="row"))
