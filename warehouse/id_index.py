@@ -112,28 +112,30 @@ def _pairs(entries: Entries, tags: int) -> pl.DataFrame:
     packed &= tags - 1
     packed |= entries[1:].take(first) << 32
     packed &= (tags << 32) - 1
-    packed.sort()
-    units, days = np.divmod(packed[_starts_run(packed)], 2**32)
-    linking = (days < TAGS) & (units >= TAGS)
-    found = pl.DataFrame({"day": days[linking], "unit": units[linking]})
     middle = np.flatnonzero(same[:-1] & same[1:]) + 1
     if len(middle):
         longer = np.zeros(len(entries), dtype=np.bool_)
         longer[middle - 1] = longer[middle] = longer[middle + 1] = True
-        found = pl.concat([found, _pairs_in_longer_runs(pl.Series("entry", entries[longer]), tags)])
-    return found.cast(pl.UInt32)
+        packed = np.concatenate([_distinct(packed), *_packed_in_longer_runs(entries.compress(longer), tags)])
+    units, days = np.divmod(_distinct(packed), 2**32)
+    linking = (days < TAGS) & (units >= TAGS)
+    return pl.DataFrame({"day": days[linking], "unit": units[linking]}).cast(pl.UInt32)
 
 
-def _pairs_in_longer_runs(entries: pl.Series, tags: int) -> pl.DataFrame:
-    rows = pl.DataFrame({"hash": entries // tags, "tag": entries % tags})
-    days = rows.filter(col("tag") < TAGS).rename({"tag": "day"})
-    units = rows.filter(col("tag") >= TAGS).rename({"tag": "unit"})
+def _packed_in_longer_runs(entries: Entries, tags: int) -> Iterator[Entries]:
+    """Each unit above each day that has its hash. In a run of one hash, the days come first."""
+    tag = entries & (tags - 1)
+    starts, is_day = np.flatnonzero(_starts_run(entries ^ tag)), tag < TAGS
+    sizes, days = np.diff(starts, append=len(entries)), np.add.reduceat(is_day, starts, dtype=np.int64)
     # An id scored and labelled every day would give days x days pairs. Link such ids' tags wholesale.
-    repeats = units.group_by("hash").len().join(days.group_by("hash").len(), on="hash")
-    busy = repeats.filter(col("len").cast(pl.Int64) * col("len_right") > MOST_PAIRS_PER_ID)
-    busy_days, busy_units = (side.join(busy, on="hash", how="semi").drop("hash").unique() for side in (days, units))
-    others = days.lazy().join(busy.lazy(), on="hash", how="anti").join(units.lazy(), on="hash").drop("hash").unique()
-    return pl.concat([busy_days.join(busy_units, how="cross"), others.collect()])
+    is_busy = np.repeat(days * (sizes - days) > MOST_PAIRS_PER_ID, sizes)
+    yield np.add.outer(_distinct(tag[is_busy & is_day]), _distinct(tag[is_busy & ~is_day]) << 32).ravel()
+    pairs = np.repeat(days, sizes)
+    pairs[is_day | is_busy] = 0
+    shifts = np.repeat(starts, sizes) - (pairs.cumsum() - pairs)
+    partners = np.repeat(shifts, pairs)
+    partners += np.arange(len(partners))
+    yield np.repeat(tag << 32, pairs) | tag.take(partners)
 
 
 def _likely_to_match(shards: Sequence[Path], others: Sequence[Path]) -> Sequence[Shard]:
@@ -186,6 +188,12 @@ def _gathered(arrays: Iterable[Entries], size: int) -> Iterator[Entries]:
                 yield held
     if filled:
         yield held[:filled]
+
+
+def _distinct(values: Entries) -> Entries:
+    """`values` are sorted in place."""
+    values.sort()
+    return values.compress(_starts_run(values))
 
 
 def _starts_run(ascending: Entries) -> NDArray[np.bool_]:

@@ -11,7 +11,7 @@ from scorewatch.warehouse.catalog import EARLIEST_DAY, LATEST_DAY
 from scorewatch.warehouse.engine import literal, looked_up
 from scorewatch.warehouse.feed import Feed
 from scorewatch.warehouse.id_index import TAGS
-from scorewatch.warehouse.parallel import in_even_batches
+from scorewatch.warehouse.parallel import in_even_batches, spread
 from scorewatch.warehouse.sources.columns import IdKind
 
 DAY = "local::DATE"
@@ -43,7 +43,7 @@ def index(feed: Feed, contents: pl.DataFrame, dates: pl.DataFrame, id_kinds: lis
             return Indexed(side, parts, *write(feed, rows, parts, counts.filter(col("part").is_in(parts))))
 
     sides = {"predictions": contents, "outcomes": dates}
-    return list(feed.engine.spread(work, [(side, parts) for side in sides for parts in _in_groups(sides[side])]))
+    return list(spread(work, [(side, parts) for side in sides for parts in _in_groups(sides[side])]))
 
 
 def _of_predictions(feed: Feed, rows: str, parts: list[str], held: pl.DataFrame) -> _Written:
