@@ -17,7 +17,7 @@ from scorewatch.warehouse.feed import digest
 from scorewatch.warehouse.parallel import in_batches
 
 # Raised when a release gets other figures from the same rows. Stored windows then give way as after a config edit.
-FIGURES_VERSION = 2
+FIGURES_VERSION = 3
 REFERENCE_LENGTH: dict[Grain, str] = {"day": "28d", "week": "8w", "month": "3mo"}
 # A few rows that stand this long before the rest are a stray or a trial, and do not start the reference.
 STRAY_GAP, STRAY_SHARE = dt.timedelta(days=366), 0.01

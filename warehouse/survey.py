@@ -17,6 +17,9 @@ from scorewatch.warehouse.parallel import together
 from scorewatch.warehouse.sources.columns import IdKind
 from scorewatch.warehouse.tables import schema
 
+# Raised when a release gets other ids, days or labels from the same part. Every part is then read again.
+READING_VERSION = 1
+
 
 def survey(feed: Feed, stored: Catalog) -> Catalog:
     listed = _list_parts(feed)
@@ -42,6 +45,7 @@ def _list_parts(feed: Feed) -> pl.DataFrame:
             replace(reader.columns, segments=(), cuts=(), observable=None),
             feed.monitor.joins_outcomes,
             duckdb.__version__,
+            READING_VERSION,
         )
         query = digest(getattr(feed.monitor, side).query)
         zones = [getattr(reader.columns, setting) for setting in ZONES]

@@ -8,6 +8,7 @@ from functools import cache
 
 from scorewatch.warehouse.engine import connect, literal
 
+INSTANT = "TIMESTAMP WITH TIME ZONE"
 _WEEK = 7 * 86_400 * 10**6
 _FIRST_WEEK, _WEEKS = 1565, 2100  # 2000 to 2040
 
@@ -18,6 +19,17 @@ def to_local(utc: str, zone: str) -> str:
 
 def to_utc(local: str, zone: str) -> str:
     return _shift(local, zone, "-", without_zone(f"timezone({literal(zone)}, {local})"))
+
+
+def has_zone(kind: str) -> bool:
+    return kind in (INSTANT, "TIMESTAMPTZ_NS")
+
+
+def as_timestamp(time: str, kind: str) -> str:
+    """A date or time of any DuckDB type as a TIMESTAMP, which is in UTC if it had a zone."""
+    if kind.endswith("_NS"):  # a cast would round a day's last nanoseconds into the next day
+        return f"coalesce(make_timestamp(epoch_ns({time}) // 1000), {time}::TIMESTAMP)"
+    return without_zone(time) if kind == INSTANT else f"{time}::TIMESTAMP"
 
 
 def without_zone(instant: str) -> str:

@@ -21,6 +21,7 @@ TABLES = {
     "dates": ([day(0)] * 4, ["a"] * 4),
     "instants": (pl.Series([at(0, 2), at(0, 3), at(0), at(0)]).dt.replace_time_zone("Asia/Tokyo"), ["a"] * 4),
     "nanoseconds": (pl.concat([LAST_NANOSECOND] * 4), ["a"] * 4),
+    "instants in nanoseconds": (pl.concat([LAST_NANOSECOND] * 4).dt.replace_time_zone("UTC"), ["a"] * 4),
 }
 
 

@@ -18,7 +18,6 @@ from scorewatch.configs.errors import DataError, listing, suggest
 from scorewatch.warehouse.sources.base import Wanted, column_key
 
 IdKind = Literal["integer", "number", "text"]
-INSTANT = "TIMESTAMP WITH TIME ZONE"
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ from scorewatch.configs.sources import Spelling
 from scorewatch.warehouse.engine import literals, name
 from scorewatch.warehouse.sources.base import Scan
 from scorewatch.warehouse.sources.cells import MISSING_WORDS, Cells, Steps, trimmed
-from scorewatch.warehouse.sources.columns import INSTANT, Columns, IdKind, find_column
+from scorewatch.warehouse.sources.columns import Columns, IdKind, find_column
 from scorewatch.warehouse.sources.numbers import read_number
 from scorewatch.warehouse.sources.times import Form, Time, read_numeric_time, read_time
 from scorewatch.warehouse.sources.user_sql import evaluate
-from scorewatch.warehouse.zones import to_local, to_utc, without_zone
+from scorewatch.warehouse.zones import as_timestamp, has_zone, to_local, to_utc
 
 _INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER")
 _NUMBERS = (*_INTEGERS, "UBIGINT", "HUGEINT", "UHUGEINT", "FLOAT", "DOUBLE", "DECIMAL")
@@ -56,7 +56,7 @@ def type_columns(scan: Scan, columns: Columns, spelling: Spelling, inferred: Inf
         time = find(columns.time)
         found["local"], found["utc"] = time.times(columns.source_zone)
         raw_time = time.sql
-        if found["local"] in (f"{time.sql}::TIMESTAMP", without_zone(time.sql)):
+        if found["local"] == as_timestamp(time.sql, scan.types[time.own]):
             as_stored["local"] = time.own
     if columns.score:
         found["score"] = find(columns.score).score(columns.cuts)
@@ -118,7 +118,7 @@ class _Column:
         if self._type in ("FLOAT", "DOUBLE", "DECIMAL"):
             return rf"nullif(regexp_replace({self.sql}::VARCHAR, '\.0+$', ''), 'nan')"
         if self._type.startswith("TIMESTAMP"):
-            return f"replace({self.sql}::TIMESTAMP::VARCHAR, ' 00:00:00', '')"
+            return f"replace({as_timestamp(self.sql, self._type)}::VARCHAR, ' 00:00:00', '')"
         return f"nullif({self._cells.sql}, '')" if empty_is_null else self._cells.sql
 
     def label(self) -> tuple[str, str]:
@@ -158,12 +158,9 @@ class _Column:
             utc = to_utc(time, zones[form])
             return time if zones[form] == self._zone else to_local(utc, self._zone), utc
 
-        if self._type == "DATE":
-            return from_wall_clock(f"{self.sql}::TIMESTAMP", Form.DAY)
-        if self._type == INSTANT:
-            return from_wall_clock(without_zone(self.sql), Form.INSTANT)
-        if self._type.startswith("TIMESTAMP"):
-            return from_wall_clock(f"{self.sql}::TIMESTAMP", Form.WALL_CLOCK)
+        if self._type.startswith(("DATE", "TIMESTAMP")):
+            typed = Form.DAY if self._type == "DATE" else Form.INSTANT if has_zone(self._type) else Form.WALL_CLOCK
+            return from_wall_clock(as_timestamp(self.sql, self._type), typed)
         at, form = self._parsed_time
         if len(set(zones.values())) == 1:
             return at, at

@@ -20,7 +20,7 @@ from scorewatch.warehouse.sources.conventions import Conventions
 from scorewatch.warehouse.sources.evolution import with_later_columns
 from scorewatch.warehouse.sources.sliced import SlicedTable, table_names
 from scorewatch.warehouse.sources.spool import copy_to, rows_of
-from scorewatch.warehouse.zones import to_local, without_zone
+from scorewatch.warehouse.zones import has_zone, to_local, without_zone
 
 _BAD_SQL = (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException, duckdb.ConversionException)
 
@@ -148,7 +148,7 @@ class QueryOverFiles(_DuckTable):
 
     def _check_type(self, seen: dict[str, str], scan: Scan, wanted: str) -> None:
         kind = scan.types[find_column(wanted, scan.types, scan.parts[0], self._columns.section)]
-        if kind.startswith("TIMESTAMP") and ("ZONE" in seen.setdefault(wanted, kind)) != ("ZONE" in kind):
+        if kind.startswith("TIMESTAMP") and has_zone(seen.setdefault(wanted, kind)) != has_zone(kind):
             raise DataError(
                 f'{scan.parts[0]}: column "{wanted}" has a time zone in only some files, so one query cannot read '
                 "them all. Write them one way, or leave out `query`."

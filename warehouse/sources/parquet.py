@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
+from typing import Literal
 
 import duckdb
 import polars as pl
@@ -11,6 +12,7 @@ from scorewatch.configs.sources import Spelling
 from scorewatch.warehouse.engine import Engine, explain_failure, file_list, literal, literals, name
 from scorewatch.warehouse.sources.base import PART, Scan, Wanted, column_key
 from scorewatch.warehouse.sources.hive import partitions
+from scorewatch.warehouse.zones import as_timestamp
 
 LEAST_BYTES_TO_ASK = 10**6
 MANY_FILES = 200
@@ -68,17 +70,18 @@ def row_groups(scan: Scan, parts: Collection[str], time: str, model: str | None,
         if part in parts and Path(file).stat().st_size >= LEAST_BYTES_TO_ASK
     }
 
-    def shared(column: str | None, kind: str) -> str:
+    def shared(column: str | None, kind: Literal["DATE", "VARCHAR"]) -> str:
         # DuckDB takes a column from a folder's name, as in day=2026-01-31/, even if the file has one too.
         if column is None or column_key(column) in map(column_key, partitions(scan.files[0])):
             return f"NULL::{kind}"
-        low, high = (f"try_cast(stats_{end}_value AS {scan.types[column]})::{kind}" for end in ("min", "max"))
+        ends = (f"try_cast(stats_{end}_value AS {scan.types[column]})" for end in ("min", "max"))
+        low, high = (f"{as_timestamp(end, scan.types[column])}::DATE" if kind == "DATE" else end for end in ends)
         return f"min({low}) FILTER (path_in_schema = {literal(column)} AND stats_null_count = 0 AND {low} = {high})"
 
     if not files:
         return ROW_GROUPS.to_frame()
     found = engine.frame(
-        f"""SELECT file_name AS part, min(row_group_num_rows) AS rows, {shared(time, "TIMESTAMP::DATE")} AS day,
+        f"""SELECT file_name AS part, min(row_group_num_rows) AS rows, {shared(time, "DATE")} AS day,
             nullif({shared(model, "VARCHAR")}, '') AS model
         FROM parquet_metadata({file_list(files)}) WHERE row_group_num_rows > 0 GROUP BY file_name, row_group_id"""
     )

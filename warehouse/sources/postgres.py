@@ -12,10 +12,11 @@ from scorewatch.configs.errors import DataError, ScorewatchError, TransientError
 from scorewatch.configs.secrets import URL_PASSWORD
 from scorewatch.configs.sources import SourceConfig
 from scorewatch.warehouse.engine import Engine, name
-from scorewatch.warehouse.sources.columns import INSTANT, Columns
+from scorewatch.warehouse.sources.columns import Columns
 from scorewatch.warehouse.sources.drivers import needing
 from scorewatch.warehouse.sources.sliced import SlicedTable, table_names
 from scorewatch.warehouse.sources.spool import spool
+from scorewatch.warehouse.zones import INSTANT
 
 with needing("adbc-driver-postgresql", "PostgreSQL"):
     from adbc_driver_postgresql import dbapi

@@ -193,8 +193,8 @@ def _select(
     if opened.staged:
         rows, time = rows_of(opened.staged), "local"
     if days and time:
-        # Two days either side cover any pair of zones.
-        conditions.append(f"{time} >= {literal(days[0])} - 2 AND {time} < {literal(days[1])} + 3")
+        margin = 0 if opened.staged or "local" in typed.as_stored else 2  # days, which cover any pair of zones
+        conditions.append(f"{time} >= {literal(days[0])} - {margin} AND {time} < {literal(days[1])} + {margin + 1}")
     for i, (own, shared) in enumerate(zip(typed.id_kinds, id_kinds, strict=False)):
         if shared == "number" != own:
             expressions = expressions | {f"id{i}": _as_number(expressions[f"id{i}"], own)}

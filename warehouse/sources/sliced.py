@@ -16,7 +16,8 @@ from scorewatch.configs.errors import ConfigError, listing, suggest
 from scorewatch.configs.sources import SourceConfig, Spelling
 from scorewatch.warehouse.engine import Engine, as_subquery, literal, literals, name
 from scorewatch.warehouse.sources.base import PART, EmptySource, Part, Scan, Wanted, column_key
-from scorewatch.warehouse.sources.columns import INSTANT, Columns, find_column
+from scorewatch.warehouse.sources.columns import Columns, find_column
+from scorewatch.warehouse.zones import INSTANT
 
 KEY = "__key"
 _DAY = re.compile(r"[12]\d{3}-\d\d-\d\d")

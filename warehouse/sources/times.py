@@ -24,8 +24,6 @@ _ORDERS = {
     "month first": ["%m-%d-%y", "%m-%d-%Y"],
     "year first": ["%y-%m-%d"],
 }
-# The units of an epoch time cannot be confused between 1973 and 2033.
-_EPOCH_UNITS = {10**8: 1e6, 10**11: 1e3, 10**14: 1, 10**17: 1e-3}
 
 
 class Form(IntEnum):
@@ -61,7 +59,7 @@ def read_time(cells: Cells, steps: Steps, date_format: str | None) -> Time:
         attempts.append(_by_pattern(text, steps, date_format))
     attempts.append(_iso(text, steps))
     odd = unread()
-    attempts.append(_from_number(steps.add(f"try_cast(replace({odd}, ',', '.') AS DOUBLE)"), steps, date_format))
+    attempts.append(_from_number(steps.add(f"try_cast(replace({odd}, ',', '.') AS DOUBLE)"), odd, steps, date_format))
     attempts.append(_iso(_respelt(cells, unread(), steps, _order(date_format)), steps))
     return _first(attempts, f"{odd} IS NOT NULL", cells, steps, date_format)
 
@@ -69,7 +67,7 @@ def read_time(cells: Cells, steps: Steps, date_format: str | None) -> Time:
 def read_numeric_time(cells: Cells, number: str, steps: Steps, date_format: str | None) -> Time:
     if date_format and "%" in date_format:
         return read_time(cells, steps, date_format)
-    attempt = _from_number(f"{number}::DOUBLE", steps, date_format)
+    attempt = _from_number(f"{number}::DOUBLE", number, steps, date_format)
     return _first([attempt], f"NOT isnan({number}::DOUBLE)", cells, steps, date_format)
 
 
@@ -130,8 +128,8 @@ def _by_pattern(text: str, steps: Steps, pattern: str) -> Time:
     return Time(steps.add(f"CASE WHEN {at} >= TIMESTAMP '0100-01-01' THEN {at} END"), f"{form:d}")
 
 
-def _from_number(number: str, steps: Steps, date_format: str | None) -> Time:
-    """Cases of a condition, a TIMESTAMP and a form."""
+def _from_number(number: str, written: str, steps: Steps, date_format: str | None) -> Time:
+    """Cases of a condition, a TIMESTAMP and a form. `number` is the DOUBLE nearest to what is `written`."""
 
     def after_1970(microseconds: str) -> str:
         return f"make_timestamp(round({microseconds})::BIGINT)"
@@ -146,9 +144,12 @@ def _from_number(number: str, steps: Steps, date_format: str | None) -> Time:
         cases = [(f"{number} BETWEEN 0 AND 3e6", after_1970(f"round(({number} - 25569) * 86400) * 1e6"), form)]
     else:
         reach = 100 if date_format == "epoch" else 20
+        # The units cannot be confused between 1973 and 2033. A DOUBLE would round nanoseconds into the next day.
+        nanoseconds = f"coalesce(try_cast({written} AS HUGEINT) // 1000, {number} / 1000)"
+        by_size = {10**8: f"{number} * 1e6", 10**11: f"{number} * 1e3", 10**14: number, 10**17: nanoseconds}
         cases = [
-            (f"{number} >= {low} AND {number} < {low * reach}", after_1970(f"{number} * {unit}"), f"{Form.INSTANT:d}")
-            for low, unit in _EPOCH_UNITS.items()
+            (f"{number} >= {low} AND {number} < {low * reach}", after_1970(microseconds), f"{Form.INSTANT:d}")
+            for low, microseconds in by_size.items()
         ]
         cases.append((f"{number} = 0", after_1970("0"), f"{Form.INSTANT:d}"))
         if date_format != "epoch":
