@@ -8,6 +8,7 @@ import polars as pl
 from polars import col
 
 from scorewatch.flows import freeze
+from scorewatch.flows.batches import BATCH_ROWS
 from scorewatch.flows.grouping import refuse_overflow
 from scorewatch.flows.ledger import MODEL_DAY, Baseline, Ledger
 from scorewatch.flows.plan import Planner, with_periods
@@ -84,8 +85,10 @@ def measure_periods(
         return tally(samples.among(found, daily[PERIOD]))
 
     def compare(found: pl.DataFrame) -> pl.DataFrame:
-        both = sorting.pool(found.select(*WINDOW, "^row_.*$"), WINDOW, classes={})
-        challengers, champions = both.filter(col("model") != monitor.champion), both.filter(model=monitor.champion)
+        challengers, champions = (
+            sorting.pool(found.select(*WINDOW, "^row_.*$").filter(side), WINDOW, classes={})
+            for side in (col("model") != monitor.champion, col("model") == monitor.champion)
+        )
         compared = comparison.against_champion(
             challengers.join(wanted, on=PERIOD, how="semi"), champions, feed.ids, monitor
         )
@@ -94,7 +97,11 @@ def measure_periods(
     found = sampler.pull(days_needed(planner, members), keep=pl.concat([longer, rivals]), use=tally_days, again=daily)
     for of_grain in longer.sort("grain").partition_by("grain"):  # weeks may fit side by side where months do not
         found += sampler.take(of_grain, PERIOD, lambda days: tally(sorting.pool(days, WINDOW)))
-    compared = sampler.take(rivals, ["grain", "date"], compare)
+    compared = sampler.take(
+        _in_lots(planner, rivals),
+        ["lot", "grain", "date"],
+        lambda found: pl.concat(map(compare, found.partition_by("lot"))),
+    )
     tables = _tables(feed, baseline, [batch for batch in found if batch])
     return Measured(tables | {"comparisons": pl.concat(compared) if compared else pl.DataFrame()}, sampler.counted)
 
@@ -111,6 +118,15 @@ def _rivals(planner: Planner, wanted: pl.DataFrame) -> pl.DataFrame:
     champions = with_periods(planner.days.filter(model=champion).select(MODEL_DAY), planner.monitor.grains)
     challengers = wanted.filter(col("model") != champion).join(champions, on=["grain", "date"], how="semi")
     return pl.concat([challengers, champions.join(challengers, on=["grain", "date"], how="semi")])
+
+
+def _in_lots(planner: Planner, rivals: pl.DataFrame) -> pl.DataFrame:
+    """A period's challengers may not fit in memory together, so each `lot` of them gets the champion's days again."""
+    champion = pl.lit(planner.monitor.champion, pl.String)
+    challengers = rivals.filter(col("model") != champion).join(planner.days.select(*MODEL_DAY, "rows"), on=MODEL_DAY)
+    sizes = challengers.group_by(PERIOD).agg(col("rows").sum()).sort(PERIOD)
+    lots = sizes.select(*PERIOD, lot=(col("rows").cum_sum() - col("rows")).over("grain", "date") // BATCH_ROWS)
+    return rivals.join(pl.concat([lots, lots.with_columns(model=champion).unique()]), on=PERIOD)
 
 
 def _tables(feed: Feed, baseline: Baseline, batches: list[_Batch]) -> dict[str, pl.DataFrame]:

@@ -58,7 +58,7 @@ class Sampler:
         days = self._planner.days.join(days, on=MODEL_DAY, how="semi").join(self.counted, on=MODEL_DAY, how="anti")
         batches = list(cut(self._planner, days, self._width))
         largest = max((batch.rows for batch in batches), default=0)
-        self._make_room(largest, "The largest day of one model")
+        self._make_room(largest, self._width, "The largest day of one model")
         pulls = [pull for batch in batches for pull in batch.pulls]
         for reader, parts in (
             (self._feed.predictions, {part for pull in pulls for part in pull.prediction_parts}),
@@ -103,7 +103,8 @@ class Sampler:
         days = days.join(self._planner.days.select(*MODEL_DAY, "rows"), on=MODEL_DAY)
         groups = days.group_by(by).agg(col("rows").sum()).sort(by[::-1])
         segments, largest = [ALL, *self._feed.monitor.segments], groups.select(col("rows").max()).item() or 0
-        self._make_room(largest, "The largest week, month or reference")
+        # Pairing a challenger's rows with the champion's copies both.
+        self._make_room(largest, self._width + bool(self._feed.pairing), "The largest week, month or reference")
         limit = BATCH_ROWS // (self._width + len(segments) - 1)
 
         def load(chosen: list[int], segment: str | None) -> pl.DataFrame:
@@ -141,11 +142,11 @@ class Sampler:
         else:
             yield from spread(lambda job: job.use(job.load()), jobs, max(at_once, 1))
 
-    def _make_room(self, rows: int, what: str) -> None:
-        if rows * self._width > ROWS_AT_ONCE:
+    def _make_room(self, rows: int, width: int, what: str) -> None:
+        if rows * width > ROWS_AT_ONCE:
             from scorewatch.warehouse.memory import require_room
 
-            self._feed.engine.allow(require_room(rows, self._width, what))
+            self._feed.engine.allow(require_room(rows, width, what))
 
     def _samples(self, batch: Batch, rows: pl.DataFrame) -> pl.DataFrame:
         found = self._grouper.group(rows, self._feed.predictions.source.where)

@@ -14,10 +14,14 @@ from scorewatch.metrics.windows import WINDOW
 def against_champion(
     challengers: pl.DataFrame, champions: pl.DataFrame, ids: list[str], scoring: Scoring
 ) -> pl.DataFrame:
-    """The paired test for each window of `challengers`, given the champion's samples of the same windows.
+    """The paired test for each window of `challengers`, given the champion's samples of the same windows."""
+    found = paired.figures(_shared(challengers, champions, ids, scoring))
+    compared = challengers.select(WINDOW).hstack(by_row(challengers, found.rename({"auc": "challenger_auc"})))
+    return compared.with_columns(col("n_shared").fill_null(0))
 
-    Where both scored an id several times in a window, the first pairs with the first, and so on.
-    """
+
+def _shared(challengers: pl.DataFrame, champions: pl.DataFrame, ids: list[str], scoring: Scoring) -> pl.DataFrame:
+    """Where both scored an id several times in a window, the first pairs with the first, and so on."""
     period = [key for key in WINDOW if key != "model"]
     numbers = champions.select(period).with_row_index("twin")
     twins = challengers.select(period).join(numbers, on=period, how="left", maintain_order="left")["twin"]
@@ -34,9 +38,7 @@ def against_champion(
     )
     weights = [name for name in WEIGHTS if name in shared.columns]
     scores = col("score", "champion_score") * scoring.sign
-    found = paired.figures(shared.select("row", scores, *weights, positive=col("state") == State.POSITIVE).sort("row"))
-    compared = challengers.select(WINDOW).hstack(by_row(challengers, found.rename({"auc": "challenger_auc"})))
-    return compared.with_columns(col("n_shared").fill_null(0))
+    return shared.select("row", scores, *weights, positive=col("state") == State.POSITIVE).sort("row")
 
 
 def against_development(metrics: pl.DataFrame, developed: pl.DataFrame, index: str) -> pl.DataFrame:

@@ -7,7 +7,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import scorewatch
-from scorewatch.flows import batches, sampler
+from scorewatch.flows import batches, compute, sampler
 from scorewatch.metrics import lists, measure, stretches
 from scorewatch.metrics.kernels import estimates
 from scorewatch.warehouse import id_index, memory, spill
@@ -137,6 +137,19 @@ def test_stray_times_are_reported_and_never_the_reference(project, caplog):
     found = project.table("metrics")
     assert found["date"].to_list() == [dt.date(2001, 1, 1), day(0), day(1), day(2)]
     assert found["psi"].null_count() == 0
+
+
+def test_challengers_need_not_fit_in_memory_together(project, monkeypatch):
+    project.write_days(range(3), tables=["outcomes"])
+    for model in range(6):
+        rows = pl.concat(map(cases, range(3))).with_columns(pl.col("score").shift(model, fill_value=0.5), model=model)
+        project.write(f"predictions/{model}.parquet", rows)
+    project.configure(monitor({"model": "model"}, champion="2", **EVERYTHING)).backfill()
+    assert project.table("comparisons", grain="month", segment="all")["n_shared"].to_list() == [120] * 5
+    monkeypatch.setattr(compute, "BATCH_ROWS", 100)
+    monkeypatch.setattr(sampler, "ROWS_AT_ONCE", 1_000)
+    monkeypatch.setattr(memory, "available", lambda: 1_500 * memory.BYTES_PER_ROW)
+    project.assert_equals_fresh_backfill(401)
 
 
 def test_a_window_too_large_for_memory_is_refused(project, monkeypatch):
