@@ -43,9 +43,17 @@ VARIANTS = {
         change=lambda rows: rows.with_columns(pl.format("app-{}", "id").alias("id")),
     ),
     "one file": Variant(file=pl.lit("all")),
+    "a file for each model": Variant(
+        file=pl.format("{}-{}", "model", col("ts").dt.date()), outcome_file=col("ts").dt.date()
+    ),
     "10,000 files": Variant(file=col("case") * 5_000 // (col("case").max() + 1)),
     "late outcomes and a horizon": Variant(
         outcomes={"time": "seen", "horizon": "21 days"}, outcome_file=col("seen").dt.date()
+    ),
+    "the same ids every day, with a horizon": Variant(
+        outcomes={"time": "seen", "horizon": "7 days"},
+        change=lambda rows: rows.with_columns(id=col("ts").dt.time().to_physical()),
+        outcome_file=col("seen").dt.date(),
     ),
     "copies in both tables": Variant(change=lambda rows: pl.concat([rows, rows.gather_every(1_000)])),
     "a champion": Variant({"champion": "m0"}),
