@@ -7,6 +7,7 @@ killed before the journal exists has changed nothing, and the next run finishes 
 import json
 import os
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
@@ -17,6 +18,7 @@ from scorewatch.configs.errors import HistoryError
 from scorewatch.configs.paths import exists
 
 JOURNAL = "journal.json"
+SYNCS_AT_ONCE = 16  # the disk serves them together
 
 
 class Transaction:
@@ -29,13 +31,11 @@ class Transaction:
         draft = self._moves[target] = self._scratch / f"{uuid4().hex}.tmp"
         try:
             save(draft)
-            sync(draft)
         except pl.exceptions.PolarsError as error:  # how some of Polars' writers report a full disk
             raise OSError(str(error)) from error
 
     def adopt(self, target: Path, draft: Path) -> None:
         """Take over a file that is already written in the scratch folder."""
-        sync(draft)
         self._moves[target] = draft
 
     def remove(self, target: Path) -> None:
@@ -45,6 +45,8 @@ class Transaction:
     def commit(self) -> None:
         if not self._moves:
             return
+        with ThreadPoolExecutor(SYNCS_AT_ONCE) as pool:
+            list(pool.map(sync, filter(None, self._moves.values())))
         for target, draft in self._moves.items():
             if draft:
                 target.parent.mkdir(parents=True, exist_ok=True)

@@ -32,10 +32,10 @@ def select(files: Sequence[str], columns: Iterable[str] = ()) -> str:
 
 def scans(files: dict[str, str], wanted: Wanted, spelling: Spelling, engine: Engine) -> list[Scan]:
     """One scan per schema. Read together, later files would silently take the first one's types."""
-    fields = "list((name, type, converted_type, logical_type, scale, precision) ORDER BY column_id)"
+    fields = "hash(column_id, name, type, converted_type, logical_type, scale, precision)"
     described = f"parquet_schema({file_list(files.values())})"
     try:
-        schemas = dict(engine.rows(f"SELECT file_name, hash({fields}) FROM {described} GROUP BY file_name"))
+        schemas = dict(engine.rows(f"SELECT file_name, sum(hash({fields})) FROM {described} GROUP BY file_name"))
     except duckdb.Error:
         _try_each(files, "count(*)", engine)
         raise
